@@ -1,0 +1,65 @@
+# One section a stage. `dvc repro` reruns a stage when its section changes.
+# Paths and globs are relative to data/raw.
+
+ingest:
+  session_pattern: ''  # a regular expression; its groups name the session. Empty: one session a folder
+  exclude: []  # folders or globs to leave out
+
+convert:
+  classes: [ball, cube-ring, cube-cross]  # class IDs are positions in this list
+  rename: {}  # label name: class. Several names may merge into one class
+  ignore: []  # label names whose boxes are left out
+  folders: {}  # rules for one folder, such as robot/empty-hall: {background: true}
+
+adapt:
+  size: auto  # WIDTHxHEIGHT. auto: the robot's frames, long side at most 640; 320x240 while there are none
+  color: auto  # gray, color, or auto: as the robot's frames; gray while there are none
+
+dedupe:
+  tolerance: 20  # gray levels by which a 6 px patch may differ between twins. 0: identical pictures only
+
+validate:
+  max_rejected: 0.1  # stop when more than this share of the labelled frames is faulty
+
+split:
+  ratio: '8:2'  # train:valid, or train:valid:test for `botsight seal --set-aside`. Applies to new frames
+  guard_frames: 5  # frames left out between splits within a robot recording
+  guard_photos: 2  # the same for phone photos
+  guard_seconds: 2  # frames taken this close in time, by any cameras, never face each other across splits
+  groups: {}  # sessions that stay on one side, such as lab: [robot/lab-*]
+  seed: 0  # which deal `botsight resplit` gives
+
+train:
+  model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
+  epochs: 30  # passes over the training frames
+  batch: 8  # frames a step
+  patience: 0  # stop after this many epochs without a gain on valid. 0: never
+  seed: 0  # starting weights, order and augmentation
+  device: auto  # auto, cpu, mps, or a CUDA number
+  optimizer: AdamW  # AdamW, Adam or SGD
+  lr0: auto  # learning rate. auto: 0.002 from scratch, 0.001 from weights, five times that for SGD
+  lrf: 0.02  # last learning rate, as a share of lr0
+  weight_decay: 0.0005  # pull of the weights towards zero
+  warmup_epochs: 1  # epochs over which the learning rate rises from zero
+  hsv_h: 0.015  # change of hue, for a colour camera
+  hsv_s: 0.5  # change of saturation, for a colour camera
+  hsv_v: 0.4  # change of brightness, for gray too
+  degrees: 0  # rotation, either way
+  translate: 0.1  # shift, as a share of the frame
+  scale: 0.4  # zoom, either way
+  mosaic: 0  # share of samples cut from four frames
+  close_mosaic: 5  # last epochs without mosaic
+  fliplr: 0  # share of samples mirrored. Mirroring turns a left arrow into a right one
+  flip_pairs: []  # classes that swap in a mirror, such as [[left, right]]
+
+calibrate:
+  goal: f1  # choose the threshold on valid for the best f1, or to reach `target` in precision or recall
+  target: 0.95  # unused for f1
+  nms_iou: 0.6  # overlap above which the weaker of two boxes of one class is dropped
+
+report:
+  gallery: 60  # how many of the worst frames the page shows
+
+gate:  # read by `botsight compare`; no stage depends on it
+  score: f1  # the one score that decides the verdict: f1, recall, precision, map50, map50_95 or false_alarms
+  floors: {}  # what the test set must show, such as {recall: 0.9}. For false_alarms it is a ceiling

@@ -1,0 +1,40 @@
+"""`botsight check`: what the pipeline would make of the raw data, before any training."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from botsight import paths, settings
+from botsight.camera import Camera
+from botsight.data import findings, split_record
+from botsight.data.preview import preview
+from botsight.data.split import split
+from botsight.data.validate import stop_on_faults, validate
+from botsight.files import write_atomic
+from botsight.reporting import data_view, html
+
+log = logging.getLogger(__name__)
+
+
+def check() -> None:
+    paths.SCRATCH.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=paths.SCRATCH) as name:
+        folder = Path(name)
+        found = preview(folder)
+        camera, classes = Camera.read(folder), settings.load(settings.Convert).classes
+        faults = validate(paths.RAW, found, camera, classes, settings.load(settings.Validate))
+        record = split_record.read(paths.SPLIT_RECORD)
+        dealt = split(found["frames"], found["boxes"], found["links"], record, classes, settings.load(settings.Split))
+        view = data_view.describe(dealt.frames, found["boxes"], folder, classes, faults + dealt.findings)
+    write_atomic(paths.CHECK_HTML, html.page(view, None))
+    by_session = pd.crosstab(dealt.frames.session, dealt.frames.split)
+    by_session = by_session.reindex(index=dealt.frames.session.unique(), columns=data_view.FATES, fill_value=0)
+    by_class = pd.DataFrame(view.boxes_by_class, index=["train", "valid", "test"]).T
+    for title, table in (("Frames by session", by_session), ("Boxes by class", by_class)):
+        log.info("\n%s\n%s", title, table.rename_axis(index=None, columns=None).to_string())
+    log.info("")
+    findings.announce(view.findings)
+    log.info("See the frames with their boxes in %s", paths.CHECK_HTML)
+    stop_on_faults(faults)

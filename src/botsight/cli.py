@@ -1,0 +1,164 @@
+"""The `botsight` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+
+import argparse
+import json
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from botsight.console import speaking
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[argparse.Namespace], None]
+
+
+def _init(args: argparse.Namespace) -> None:
+    from botsight import workspace
+
+    classes = [name.strip() for name in args.classes.split(",") if name.strip()]
+    workspace.init(args.folder, classes, args.camera, args.color, args.model)
+    log.info(
+        "Made a workspace in %s. There:\n"
+        "  1. Copy labelled images into data/raw/phone/SESSION, data/raw/robot/SESSION and data/raw/test/SESSION.\n"
+        "  2. Run `botsight check`, and `botsight seal` once there is a test set.\n"
+        "  3. Run `dvc repro`, and open reports/report.html.\n"
+        "Ultralytics, and the weights trained with it, are under the AGPL-3.0 licence.",
+        args.folder,
+    )
+
+
+def _upgrade(_: argparse.Namespace) -> None:
+    from botsight import workspace
+
+    workspace.upgrade()
+
+
+def _sample(args: argparse.Namespace) -> None:
+    from botsight.sample.recordings import write_sample
+
+    write_sample(failures=args.failures)
+
+
+def _check(_: argparse.Namespace) -> None:
+    from botsight.check import check
+
+    check()
+
+
+def _seal(args: argparse.Namespace) -> None:
+    from botsight import sealing
+
+    if args.check:
+        sealing.check_seal()
+    else:
+        sealing.seal_test_set(args.reason, set_aside=args.set_aside)
+
+
+def _resplit(_: argparse.Namespace) -> None:
+    from botsight import paths
+    from botsight.data import split_record
+
+    split_record.write(paths.SPLIT_RECORD, [])
+    log.info("Forgot the splits. `dvc repro` deals them afresh; scores on valid are then not comparable with old ones.")
+
+
+def _compare(args: argparse.Namespace) -> None:
+    from botsight.reporting import review_text
+    from botsight.review.compare import compare
+
+    review = compare(args.revision)
+    print(review.model_dump_json(indent=1) if args.json else review_text.render(review).rstrip())
+    if args.gate and review.failures:
+        sys.exit("botsight: the gate fails.\n" + "\n".join(review.failures))
+
+
+def _rescore(args: argparse.Namespace) -> None:
+    from botsight.rescore import rescore
+
+    rescore(args.revision)
+
+
+def _audit(args: argparse.Namespace) -> None:
+    from botsight.reporting import audit_text
+    from botsight.review import audit
+
+    if args.frame:
+        found = audit.audit_frame(args.frame)
+    else:
+        found = audit.audit_model(args.target, remote=args.remote)
+    as_text = audit_text.of_frame if args.frame else audit_text.of_model
+    print(json.dumps(found, ensure_ascii=False) if args.json else as_text(found))
+
+
+def _file(text: str) -> Path:
+    """Made absolute now, because commands run from the workspace's root."""
+    return Path(text).absolute()
+
+
+def _file_or_revision(text: str) -> Path | str:
+    return _file(text) if Path(text).is_file() or text.endswith((".pt", ".onnx")) else text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="botsight", description="From phone photos and robot frames to a detector. `dvc repro` runs the pipeline."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: Handler, summary: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary)
+        own.set_defaults(handler=handler)
+        return own
+
+    init = command("init", _init, "make a new workspace, with git and DVC ready")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--classes", required=True, metavar="A,B", help="the class names, parted by commas")
+    init.add_argument("--camera", default="auto", metavar="320x240", help="default: the size of the robot's frames")
+    colour = init.add_mutually_exclusive_group()
+    colour.add_argument("--gray", dest="color", action="store_const", const="gray", help="a gray camera")
+    colour.add_argument("--color", dest="color", action="store_const", const="color", help="a colour camera")
+    init.add_argument("--model", default="yolo11n.pt", help="the starting weights (default: %(default)s)")
+    init.add_argument("--task", default="detect", choices=["detect"], help="what the model does")
+    init.set_defaults(color="auto")
+
+    sample = command("sample", _sample, "render the synthetic sample into data/raw")
+    sample.add_argument("--failures", action="store_true", help="add a batch of frames that the first model gets wrong")
+
+    command("check", _check, "show the sessions, classes, faults and split before training")
+
+    seal = command("seal", _seal, "seal the test set, or verify it")
+    seal.add_argument("--reason", metavar="TEXT", help="why a sealed test set changed")
+    action = seal.add_mutually_exclusive_group()
+    action.add_argument("--check", action="store_true", help="hash the test set afresh and compare it with the seal")
+    action.add_argument("--set-aside", action="store_true", help="take the test set from data/raw/robot, in place")
+
+    compare = command("compare", _compare, "review this model against a revision's, as Markdown for a pull request")
+    compare.add_argument("revision", metavar="REV")
+    compare.add_argument("--gate", action="store_true", help="exit with 1 if it should not be merged")
+    compare.add_argument("--json", action="store_true", help="write JSON")
+
+    rescore = command("rescore", _rescore, "score a revision's model on today's test set, for compare")
+    rescore.add_argument("revision", metavar="REV")
+
+    audit = command("audit", _audit, "say which data made a model")
+    subject = audit.add_mutually_exclusive_group()
+    subject.add_argument("target", nargs="?", type=_file_or_revision, metavar="MODEL|REV", help="default: this model")
+    subject.add_argument("--frame", type=_file, metavar="FILE", help="say what became of one picture in every model")
+    audit.add_argument("--remote", action="store_true", help="also ask the DVC remote whether it still holds the data")
+    audit.add_argument("--json", action="store_true", help="write JSON, with every frame and label")
+
+    command("resplit", _resplit, "forget the splits, so that the next run deals them afresh")
+    command("upgrade", _upgrade, "bring the managed files in step with the installed botsight")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
+    with speaking():
+        if args.handler is not _init:
+            from botsight import workspace
+
+            workspace.enter()
+        args.handler(args)

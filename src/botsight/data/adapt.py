@@ -1,0 +1,201 @@
+"""Bring every frame to the robot's camera, and measure it while it is decoded."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import imagehash
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from botsight import tables
+from botsight.cache import cached_map
+from botsight.camera import Camera, pad, resize
+from botsight.data import images
+from botsight.data.convert import read_unchanged
+from botsight.errors import FileFault
+from botsight.files import digest, sync_folder, write_json
+from botsight.geometry import Array, turn_pixels, turn_size
+from botsight.settings import Adapt
+
+DEFAULT_SIZE = (320, 240)
+MAX_SIDE = 640
+THUMBNAIL_WH = (16, 12)
+SHARD_BYTES = 32 << 20
+COLOUR_SAMPLE = 5
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+
+log = logging.getLogger(__name__)
+
+
+class Source(NamedTuple):
+    """All that is needed to decode one raw frame."""
+
+    file: Path
+    hash: str
+    upright_wh: tuple[int, int]
+    orientation: int
+    bits: int
+
+    @classmethod
+    def of(cls, raw: Path, frame: Any) -> "Source":
+        return cls(raw / frame.path, frame.hash, (frame.width, frame.height), frame.orientation, frame.bits)
+
+    def key(self, camera: Camera) -> str:
+        return f"{self.hash}|{self.bits}|{camera}"
+
+    def upright(self, data: bytes, size_wh: tuple[int, int], *, gray: bool) -> Array:
+        """Shrunk first and turned after, which moves far fewer pixels."""
+        stored_wh = turn_size(size_wh, self.orientation)
+        pixels = images.decode(data, gray=gray, bits=self.bits, at_least_wh=stored_wh)
+        return turn_pixels(resize(pixels, stored_wh), self.orientation)
+
+
+class Measures(NamedTuple):
+    pixel_hash: str = ""
+    suffix: str = ""
+    phash: int = 0
+    thumbnail: bytes = b""
+    brightness: float = 0
+    contrast: float = 0
+    sharpness: float = 0
+    left: int = 0
+    top: int = 0
+    window_width: int = 0
+    window_height: int = 0
+
+
+MEASURES = {
+    **{"pixel_hash": "str", "suffix": "str", "phash": "uint64", "thumbnail": "object"},
+    **dict.fromkeys(["brightness", "contrast", "sharpness"], "float64"),
+    **dict.fromkeys(["left", "top", "window_width", "window_height"], "int32"),
+    **{"shard": "str", "offset": "int64", "length": "int32"},
+}
+
+
+def has_colour(source: Source) -> bool:
+    """Gray cameras are often saved with three equal channels."""
+    try:
+        pixels = source.upright(read_unchanged(source.file, source.hash), (160, 120), gray=False)
+    except FileFault:
+        return False
+    return bool(np.percentile(np.ptp(pixels, axis=2), 99.9) > 6)
+
+
+def choose_camera(raw: Path, frames: pd.DataFrame, settings: Adapt) -> Camera:
+    """The settings where they say, else what most of the robot's own frames are, else 320x240 gray."""
+    readable = frames[(frames.width > 0) & (frames.status != "excluded")]
+    by_source = (readable[readable.source == source] for source in ("robot", "test", "failures"))
+    own = next((group for group in by_source if len(group)), readable[:0])
+    size = settings.size or DEFAULT_SIZE
+    if settings.size is None and len(own):
+        _, (width, height) = max((count, wh) for wh, count in own.groupby(["width", "height"]).size().items())
+        scale = min(1, MAX_SIDE / max(width, height))
+        size = max(32, round(width * scale)), max(32, round(height * scale))
+    gray = settings.color != "color"
+    if settings.color == "auto" and len(own) and own.gray.mean() < 0.5:
+        sample = own[~own.gray].sort_values("hash").head(COLOUR_SAMPLE)
+        jobs = {frame.hash: Source.of(raw, frame) for frame in sample.itertuples()}
+        gray = not any(dict(cached_map(has_colour, jobs, "looking for colour")).values())
+    return Camera(int(size[0]), int(size[1]), gray)
+
+
+def sharpness(gray: Array) -> float:
+    """How much steeper the strongest edges are than in a blurred copy, along the more blurred axis: 0 is no steeper.
+
+    A ratio, so brightness and contrast cancel out. Only the steepest edges count, so noise matters little.
+    """
+    smooth = cv2.blur(gray, (3, 3))
+    losses = []
+    for kernel in (np.array([[-1.0, 1.0]]), np.array([[-1.0], [1.0]])):
+        slope = cv2.filter2D(smooth, cv2.CV_32F, kernel)
+        blurred = cv2.blur(slope, (9, 1) if kernel.shape[0] == 1 else (1, 9))
+        steep, gentle = (cv2.norm(cv2.multiply(each, each)) ** 0.5 for each in (slope, blurred))
+        losses.append(1 - gentle / steep if steep else 1.0)
+    return float(min(losses))
+
+
+def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
+    """The encoded frame with its measures, or its fault."""
+    source, camera = job
+    left, top, width, height = camera.window(source.upright_wh)
+    data = read_unchanged(source.file, source.hash)
+    try:
+        picture = source.upright(data, (width, height), gray=camera.gray)
+    except FileFault as fault:
+        return str(fault)
+    native = source.upright_wh == (camera.width, camera.height)
+    if native and data.startswith(b"\xff\xd8") and images.is_bare_jpeg(data, gray=camera.gray):
+        suffix = ".jpg"
+    else:
+        # Colour frames without loss would be five times the size, in the data set and in every cache.
+        suffix, options = (".png", []) if camera.gray else (".jpg", JPEG)
+        data = cv2.imencode(suffix, pad(picture, (camera.width, camera.height)), options)[1].tobytes()
+    gray = picture if camera.gray else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    small = cv2.resize(gray, (32, 32), interpolation=cv2.INTER_AREA)
+    mean, deviation = cv2.meanStdDev(gray)
+    return data, Measures(
+        hashlib.sha256(data).hexdigest(),
+        suffix,
+        int.from_bytes(np.packbits(imagehash.phash(Image.fromarray(small)).hash).tobytes()),
+        cv2.resize(small, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).tobytes(),
+        *(round(value, 3) for value in (mean.item(), deviation.item(), sharpness(gray))),
+        *(left, top, width, height),
+    )
+
+
+def _write_shards(
+    folder: Path, results: Iterator[tuple[str, tuple[bytes, Measures] | str]], sessions: dict[str, str]
+) -> dict[str, tuple[object, ...] | str]:
+    """Pack the frames by session, so that a new session leaves the other shards as they are."""
+    rows: dict[str, tuple[object, ...] | str] = {}
+
+    def shards() -> Iterator[tuple[str, bytes]]:
+        for session, members in groupby(results, key=lambda result: sessions[result[0]]):
+            name, part, packed = digest(session)[:16], 0, bytearray()
+            for key, result in members:
+                if isinstance(result, str):
+                    rows[key] = result
+                    continue
+                if len(packed) >= SHARD_BYTES:
+                    yield f"{name}-{part}.bin", bytes(packed)
+                    part, packed = part + 1, bytearray()
+                rows[key] = (*result[1], f"{name}-{part}.bin", len(packed), len(result[0]))
+                packed += result[0]
+            yield f"{name}-{part}.bin", bytes(packed)
+
+    sync_folder(folder / "shards", shards())
+    return rows
+
+
+def adapt(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, settings: Adapt, folder: Path) -> None:
+    """Write the shards, `camera.json`, and the tables `frames` and `boxes`, the latter in the camera's pixels."""
+    camera = choose_camera(raw, frames, settings)
+    log.info("Camera: %s", camera)
+    keys, jobs, sessions = [], {}, {}
+    for frame in frames.itertuples(index=False):
+        source = Source.of(raw, frame)
+        keys.append(source.key(camera) if frame.status == "ok" else "")
+        if keys[-1] and keys[-1] not in jobs:
+            jobs[keys[-1]], sessions[keys[-1]] = (source, camera), frame.session
+    rows = _write_shards(folder, cached_map(adapt_frame, jobs, "decoding frames", say=True), sessions)
+
+    results = [rows.get(key, "") for key in keys]
+    blank = (*Measures(), "", 0, 0)
+    frames = frames.assign(**tables.build([blank if isinstance(r, str) else r for r in results], MEASURES))
+    faults = pd.Series([r if isinstance(r, str) else "" for r in results], dtype="str")
+    frames["status"] = frames.status.where(faults == "", "faulty")
+    frames["reason"] = frames.reason.where(faults == "", faults)
+
+    sound = frames[frames.status == "ok"].set_index("path")
+    boxes = boxes[boxes.path.isin(sound.index)].copy()
+    windows = sound.loc[boxes.path, ["left", "top", "window_width", "window_height"]].to_numpy()
+    boxes[tables.XYXY] = boxes[tables.XYXY].to_numpy() * np.tile(windows[:, 2:], 2) + np.tile(windows[:, :2], 2)
+    write_json(folder / "camera.json", asdict(camera))
+    tables.write(folder, frames=frames, boxes=boxes)

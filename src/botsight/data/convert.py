@@ -1,0 +1,235 @@
+"""Every label format to one box table. Class IDs come by name from `params.yaml` alone."""
+
+import difflib
+import hashlib
+import json
+import logging
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from botsight import tables
+from botsight.cache import cached_map
+from botsight.data.formats import class_list, voc, yolo
+from botsight.data.formats.annotation import MAX_BOXES, MAX_BYTES, Annotation, Box
+from botsight.data.listing import split_name
+from botsight.data.placement import BoxFrame, Picture, evident_frame, place
+from botsight.errors import BotsightError, FileFault
+from botsight.files import digest
+from botsight.geometry import Xyxy
+from botsight.settings import Convert, FolderRules, class_key, matches
+
+READERS = {"xml": voc.read, "txt": yolo.read}
+BOXES = {"path": "str", "class_id": "int32", **dict.fromkeys(tables.XYXY, "float64"), "difficult": "bool"}
+NOTES = {
+    **{"status": "str", "reason": "str", "label_file": "str", "label_hash": "str"},
+    **{"clipped": "int32", "repeats": "int32", "overruled": "str", "unlisted": "str", "boxes_hash": "str"},
+}
+
+log = logging.getLogger(__name__)
+
+Placed = tuple[int, Xyxy, bool]
+
+
+class UnknownClass(FileFault):
+    """Unlike other faults it stops the run: it is seldom one file's mistake."""
+
+
+def read_unchanged(path: Path, content_hash: str) -> bytes:
+    """A raw file's bytes, which must be the ones that `ingest` hashed: they are cached under that hash."""
+    data = path.read_bytes()
+    if hashlib.sha256(data).hexdigest() != content_hash:
+        raise BotsightError(f"{path} changed after `ingest` read it. Run `dvc repro --force ingest`, then `dvc repro`.")
+    return data
+
+
+def _small_file(path: Path, content_hash: str) -> bytes:
+    if not path.is_file():
+        raise FileFault("a link to nothing, or not a plain file")
+    if path.stat().st_size > MAX_BYTES:
+        raise FileFault(f"larger than the limit of {MAX_BYTES >> 20} MB for one image's labels")
+    return read_unchanged(path, content_hash)
+
+
+def read_label(job: tuple[Path, str]) -> Annotation | str:
+    """A label file's content, or its fault."""
+    path, content_hash = job
+    try:
+        annotation = READERS[split_name(path.name)[2]](_small_file(path, content_hash))
+    except FileFault as fault:
+        return str(fault)
+    if len(annotation.boxes) > MAX_BOXES:
+        return f"has {len(annotation.boxes)} boxes, past the limit of {MAX_BOXES} a frame"
+    return annotation
+
+
+@dataclass
+class Vocabulary:
+    """How one folder's labels name the workspace's classes."""
+
+    settings: Convert
+    rules: list[FolderRules]
+    listed: dict[int, str] | None = None
+    list_file: str = ""
+
+    @cached_property
+    def ids(self) -> dict[str, int | None]:
+        """By class key. `None` marks a class to leave out."""
+        own = {class_key(name): index for index, name in enumerate(self.settings.classes)}
+        ids: dict[str, int | None] = dict(own)
+        layers: list[Convert | FolderRules] = [self.settings, *self.rules]
+        for layer in layers:
+            ids |= {class_key(old): own[class_key(new)] for old, new in layer.rename.items()}
+            ids |= dict.fromkeys(map(class_key, layer.ignore))
+        return ids
+
+    @cached_property
+    def unlisted(self) -> str:
+        """The classes that the labelling tool did not offer, so that nobody could have labelled them."""
+        offered = {self.ids.get(class_key(name)) for name in (self.listed or {}).values()}
+        missing = [name for index, name in enumerate(self.settings.classes) if self.listed and index not in offered]
+        return json.dumps(missing, ensure_ascii=False) if missing else ""
+
+    def resolve(self, box: Box) -> int | None:
+        name = box.label
+        if isinstance(name, int):
+            names = dict(enumerate(self.settings.classes)) if self.listed is None else self.listed
+            if name not in names:
+                source = self.list_file or "convert.classes in params.yaml"
+                raise UnknownClass(f"{box.where}: unknown class ID {name}; {source} has IDs 0 to {len(names) - 1}")
+            name = names[name]
+        if (key := class_key(name)) not in self.ids:
+            nearest = difflib.get_close_matches(key, list(map(class_key, self.settings.classes)), n=1, cutoff=0)
+            raise UnknownClass(f"{box.where}: unknown class {name[:80]!r}; the nearest is {nearest[0]!r}")
+        return self.ids[key]
+
+
+@dataclass
+class Outcome:
+    status: str
+    reason: str = ""
+    label_file: str = ""
+    label_hash: str = ""
+    clipped: int = 0
+    repeats: int = 0
+    overruled: str = ""
+    unlisted: str = ""
+    boxes_hash: str = ""
+    boxes: list[Placed] = field(default_factory=list)
+
+
+def _agree(a: list[Placed], b: list[Placed]) -> bool:
+    """The same classes at the same places, to the 1% that rounding and counting from 1 can account for."""
+    return len(a) == len(b) and all(
+        any(
+            one[0] == other[0] and max(abs(p - q) for p, q in zip(one[1], other[1], strict=True)) <= 0.01 for other in b
+        )
+        for one in a
+    )
+
+
+class Converter:
+    def __init__(self, raw: Path, settings: Convert, label_files: pd.DataFrame) -> None:
+        self.raw, self.settings = raw, settings
+        self.files = defaultdict(list)
+        jobs = {}
+        for row in label_files.itertuples(index=False):
+            self.files[row.path].append(row)
+            jobs[self._key(row)] = (raw / row.file, row.hash)
+        self.annotations = dict(cached_map(read_label, jobs, "reading labels"))
+        self.vocabulary = cache(self._vocabulary)
+
+    @staticmethod
+    def _key(file: Any) -> str:
+        return f"{file.hash}.{split_name(file.file)[2]}"
+
+    def _vocabulary(self, patterns: tuple[str, ...], lists: str, hashes: str) -> Vocabulary | str:
+        rules = [self.settings.folders[pattern] for pattern in patterns]
+        if not lists:
+            return Vocabulary(self.settings, rules)
+        contents = {}
+        for file, content_hash in zip(lists.split("\n"), hashes.split(" "), strict=True):
+            try:
+                contents[file] = class_list.read(file, _small_file(self.raw / file, content_hash))
+            except FileFault as fault:
+                return f"its class list {file}: {fault}"
+        if len({tuple((i, class_key(n)) for i, n in sorted(names.items())) for names in contents.values()}) > 1:
+            return f"its class lists {' and '.join(contents)} disagree; keep one"
+        return Vocabulary(self.settings, rules, contents[file], file)
+
+    def evidence(self, frame: Any) -> BoxFrame | None:
+        if frame.orientation == 1 or frame.status != "ok" or frame.path not in self.files:
+            return None
+        annotation = self.annotations[self._key(self.files[frame.path][0])]
+        picture = Picture((frame.width, frame.height), frame.orientation)
+        return None if isinstance(annotation, str) else evident_frame(annotation, picture)
+
+    def _read(self, file: Any, patterns: tuple[str, ...], picture: Picture, box_frame: BoxFrame) -> Outcome:
+        outcome = Outcome("ok", label_file=file.file, label_hash=file.hash)
+        annotation = self.annotations[self._key(file)]
+        try:
+            if isinstance(annotation, str):
+                raise FileFault(annotation)
+            by_position = any(isinstance(box.label, int) for box in annotation.boxes)
+            lists = (file.class_list, file.class_list_hash) if by_position else ("", "")
+            vocabulary = self.vocabulary(patterns, *lists)
+            if isinstance(vocabulary, str):
+                raise FileFault(vocabulary)
+            wanted = [(box, found) for box in annotation.boxes if (found := vocabulary.resolve(box)) is not None]
+            kept = Annotation([box for box, _ in wanted], annotation.in_pixels, annotation.size_wh)
+            corners, outcome.clipped = place(kept, picture, box_frame)
+        except FileFault as fault:
+            outcome.status = "unknown class" if isinstance(fault, UnknownClass) else "faulty"
+            outcome.reason = f"label {file.file}: {fault}"
+            return outcome
+        placed = [(class_id, xyxy, box.difficult) for (box, class_id), xyxy in zip(wanted, corners, strict=True)]
+        outcome.boxes = list(dict.fromkeys(placed))
+        outcome.repeats = len(placed) - len(outcome.boxes)
+        outcome.unlisted = vocabulary.unlisted
+        # What the label means, whatever its format, order or spelling.
+        meaning = sorted((self.settings.classes[c], [round(v, 4) for v in xyxy], d) for c, xyxy, d in outcome.boxes)
+        outcome.boxes_hash = digest(meaning)[:8] if meaning else ""
+        return outcome
+
+    def convert(self, frame: Any, inferred: BoxFrame) -> Outcome:
+        if frame.status != "ok":
+            return Outcome(frame.status, frame.reason)
+        patterns = tuple(pattern for pattern in self.settings.folders if matches(frame.path, pattern))
+        rules = [self.settings.folders[pattern] for pattern in patterns]
+        if frame.path not in self.files:
+            declared = any(rule.background for rule in rules)
+            return Outcome("ok") if declared else Outcome("unlabelled", "unlabelled: no label file")
+        box_frame = next((rule.box_frame for rule in reversed(rules) if rule.box_frame != "auto"), inferred)
+        picture = Picture((frame.width, frame.height), frame.orientation)
+        first, *others = (self._read(file, patterns, picture, box_frame) for file in self.files[frame.path])
+        for other in others:
+            if first.status != "ok" or (other.status == "ok" and _agree(first.boxes, other.boxes)):
+                continue
+            if split_name(other.label_file)[2] == split_name(first.label_file)[2]:
+                return Outcome("faulty", f"labels {first.label_file} and {other.label_file} disagree; keep one")
+            first.overruled = other.label_file
+        return first
+
+
+def convert(raw: Path, frames: pd.DataFrame, label_files: pd.DataFrame, settings: Convert) -> dict[str, pd.DataFrame]:
+    """The tables `frames`, with each frame's verdict, and `boxes`, in fractions of the upright picture."""
+    converter = Converter(raw, settings, label_files)
+    rows = list(frames.itertuples(index=False))
+    evidence = [converter.evidence(frame) for frame in rows]
+    votes = Counter(zip(frames.session.tolist(), evidence, strict=True))
+    outcomes = []
+    for frame, own in zip(rows, evidence, strict=True):
+        mostly_stored = votes[frame.session, "stored"] > votes[frame.session, "upright"]
+        outcomes.append(converter.convert(frame, own or ("stored" if mostly_stored else "upright")))
+    notes = tables.build([[getattr(outcome, column) for column in NOTES] for outcome in outcomes], NOTES)
+    boxes = [
+        (frame.path, class_id, *xyxy, difficult)
+        for frame, outcome in zip(rows, outcomes, strict=True)
+        for class_id, xyxy, difficult in outcome.boxes
+    ]
+    log.info("Read %d boxes on %d frames", len(boxes), (notes.status == "ok").sum())
+    return {"frames": frames.assign(**notes), "boxes": tables.build(boxes, BOXES)}

@@ -1,0 +1,1 @@
+"""One reader a label format, each from bytes to an `Annotation`."""

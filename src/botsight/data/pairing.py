@@ -1,0 +1,75 @@
+"""Which label file belongs to which image: the nearest one with the same stem, in any usual layout."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from botsight.data.listing import split_name
+
+Nearness = tuple[int, int]
+
+
+@dataclass
+class Pairing:
+    """`labels` gives each image its nearest label files. `faults` names the images whose label cannot be told."""
+
+    labels: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    faults: dict[str, str] = field(default_factory=dict)
+    orphans: list[str] = field(default_factory=list)
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _nearness(label_folder: str, image_folder: str) -> Nearness | None:
+    """Folders shared from the top, then words shared below them: `images/run1` is nearest to `labels/run1`."""
+    a, b = label_folder.split("/"), image_folder.split("/")
+    depth = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    words_a, words_b = (set(re.findall(r"[^\W_]+", _key(" ".join(parts[depth:])))) for parts in (a, b))
+    shared = len(words_a & words_b)
+    if min(len(a), len(b)) - depth > 1 and not shared:
+        # Like `run1/labels` and `run2/images`: numbered frames share their stems with every other recording.
+        return None
+    return depth, shared
+
+
+def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
+    """Pair the files of one source. A folder of labels serves only the image folders nearest to it."""
+    by_stem: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    image_folders = set()
+    for image in images:
+        folder, stem, suffix = split_name(image)
+        image_folders.add(folder)
+        by_stem[_key(stem)][folder].append(image)
+        by_stem[_key(f"{stem}.{suffix}")][folder].append(image)
+    label_folders: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for label in labels:
+        folder, stem, _ = split_name(label)
+        label_folders[folder].append((label, stem))
+
+    result = Pairing()
+    offers: dict[tuple[str, str], list[tuple[Nearness, str]]] = defaultdict(list)
+    for folder, members in label_folders.items():
+        # Labels that lie among images belong to those images, or to none.
+        candidates = [folder] if folder in image_folders else {f for _, s in members for f in by_stem.get(_key(s), ())}
+        scores = {other: score for other in candidates if (score := _nearness(folder, other))}
+        best = max(scores.values(), default=(0, 0))
+        nearest = {other for other, score in scores.items() if score == best}
+        for label, stem in members:
+            places = by_stem.get(_key(stem), {})
+            owners = sorted(image for other in nearest & places.keys() for image in places[other])
+            owners = [image for image in owners if split_name(image)[1] == stem] or owners
+            if not owners:
+                result.orphans.append(label)
+            elif len(owners) == 1:
+                offers[owners[0], split_name(label)[2]].append((best, label))
+            else:
+                for image in owners:
+                    result.faults[image] = f"{label} could belong to {' or '.join(owners[:3])}; rename one of them"
+    for (image, _), offered in offers.items():
+        best = max(offered)[0]
+        result.labels[image] += sorted(label for score, label in offered if score == best)
+    return result

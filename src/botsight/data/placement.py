@@ -1,0 +1,97 @@
+"""From a label file's coordinates to checked boxes on the upright picture, as fractions of it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from botsight.data.formats.annotation import Annotation, Box
+from botsight.errors import FileFault
+from botsight.geometry import Xyxy, turn_box, turn_size
+
+BoxFrame = Literal["upright", "stored"]
+MAX_OVERHANG = 0.02
+# Rounding in a file, not a box over the edge.
+ROUNDING = 1e-4
+
+
+@dataclass(frozen=True)
+class Picture:
+    upright_wh: tuple[int, int]
+    orientation: int
+
+    def size(self, frame: BoxFrame) -> tuple[int, int]:
+        return self.upright_wh if frame == "upright" else turn_size(self.upright_wh, self.orientation)
+
+
+def _same_aspect(a: tuple[float, float], b: tuple[float, float]) -> bool:
+    """Whether one size is the other resized, give or take a pixel's rounding in each."""
+    return min(*a, *b) > 0 and abs(a[0] * b[1] - a[1] * b[0]) <= max(*a, *b) < math.inf
+
+
+def _canvas(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[float, float]:
+    """The size that the file's coordinates span, if they were drawn in this frame."""
+    if not annotation.in_pixels:
+        return 1, 1
+    size, declared = picture.size(frame), annotation.size_wh
+    if declared is None:
+        return size
+    if _same_aspect(declared, size):
+        return declared
+    if picture.orientation >= 5 and _same_aspect(declared[::-1], size):
+        return declared[1], declared[0]
+    raise FileFault(
+        f"declares a size of {declared[0]:g}x{declared[1]:g}, but the image is {size[0]}x{size[1]}; "
+        "it was cropped, turned or stretched after labelling, so label it again"
+    )
+
+
+def _fractions(box: Box, canvas: tuple[float, float], size: tuple[int, int]) -> Xyxy:
+    x1, y1, x2, y2 = box.xyxy
+    scaled = x1 / canvas[0], y1 / canvas[1], x2 / canvas[0], y2 / canvas[1]
+    slack_x, slack_y = (max(MAX_OVERHANG, 1 / side) + ROUNDING for side in size)
+    if not all(map(math.isfinite, scaled)):
+        fault = "has a coordinate that is no finite number"
+    elif x1 > x2 or y1 > y2:
+        fault = "ends before it starts; was a width or height written as its far corner?"
+    elif scaled[0] < -slack_x or scaled[1] < -slack_y or scaled[2] > 1 + slack_x or scaled[3] > 1 + slack_y:
+        span = "YOLO coordinates run from 0 to 1" if canvas == (1, 1) else f"{canvas[0]:g}x{canvas[1]:g}"
+        fault = f"reaches outside the image ({span})"
+    elif min(scaled[2], 1) <= max(scaled[0], 0) or min(scaled[3], 1) <= max(scaled[1], 0):
+        fault = "has no area"
+    else:
+        return scaled
+    raise FileFault(f"{box.where}: the box ({x1:g}, {y1:g}) to ({x2:g}, {y2:g}) {fault}")
+
+
+def place(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[list[Xyxy], int]:
+    """The boxes, and how many of them had to be clipped. Raises `FileFault` for the first that cannot be right."""
+    if not annotation.boxes:
+        return [], 0
+    canvas = _canvas(annotation, picture, frame)
+    placed, clipped = [], 0
+    for box in annotation.boxes:
+        x1, y1, x2, y2 = _fractions(box, canvas, picture.size(frame))
+        clipped += min(x1, y1) < -ROUNDING or max(x2, y2) > 1 + ROUNDING
+        inside = max(x1, 0.0), max(y1, 0.0), min(x2, 1.0), min(y2, 1.0)
+        placed.append(turn_box(inside, picture.orientation) if frame == "stored" else inside)
+    return placed, clipped
+
+
+def evident_frame(annotation: Annotation, picture: Picture) -> BoxFrame | None:
+    """Which pixels the boxes were drawn on, where this one file shows it."""
+    if not annotation.in_pixels or picture.size("upright") == picture.size("stored"):
+        return None
+    frames: list[BoxFrame] = ["upright", "stored"]
+    fitting = [frame for frame in frames if _fits(annotation, picture, frame)]
+    # Boxes that fit only one way outrank the declared size, which some exports take from the stored pixels.
+    if len(fitting) == 2 and annotation.size_wh:
+        fitting = [frame for frame in frames if _same_aspect(annotation.size_wh, picture.size(frame))]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _fits(annotation: Annotation, picture: Picture, frame: BoxFrame) -> bool:
+    try:
+        place(annotation, picture, frame)
+    except FileFault:
+        return False
+    return True

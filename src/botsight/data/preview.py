@@ -1,0 +1,26 @@
+"""The stages from `ingest` to `dedupe`, run aside: commands get their tables and leave DVC's outputs alone."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from botsight import paths, settings, tables
+from botsight.data import seal
+from botsight.data.adapt import adapt
+from botsight.data.convert import convert
+from botsight.data.dedupe import dedupe
+from botsight.data.ingest import ingest
+
+
+def ingest_now() -> dict[str, pd.DataFrame]:
+    return ingest(paths.RAW, settings.load(settings.Ingest), frozenset(seal.read(paths.SEAL).set_aside))
+
+
+def preview(folder: Path) -> dict[str, pd.DataFrame]:
+    """The tables `frames`, `boxes`, `links` and `strays`. The adapted frames are written to `folder`."""
+    settings.check_all()
+    ingested = ingest_now()
+    converted = convert(paths.RAW, ingested["frames"], ingested["label_files"], settings.load(settings.Convert))
+    adapt(paths.RAW, converted["frames"], converted["boxes"], settings.load(settings.Adapt), folder)
+    deduped = dedupe(folder, settings.load(settings.Dedupe))
+    return {**deduped, "boxes": tables.read(folder, "boxes"), "strays": ingested["strays"]}

@@ -1,0 +1,47 @@
+"""Which recording a frame belongs to, and the order of frames within it."""
+
+import re
+
+import pandas as pd
+
+from botsight.data.listing import ancestors, natural_key, split_name
+
+# Folders that describe a layout. An export's `train/` and `valid/` are usually one recording, shuffled.
+LAYOUT_FOLDER = re.compile(r"(jpeg)?images?|imgs?|frames|train|valid|val|validation|test|obj_\w+_data", re.IGNORECASE)
+
+
+def _without_layout(folder: str) -> str:
+    source, *rest = folder.split("/")
+    return "/".join([source, *(name for name in rest if not LAYOUT_FOLDER.fullmatch(name))])
+
+
+def name_sessions(images: list[str], pattern: re.Pattern[str] | None) -> list[str]:
+    """The first folder with images under the source, unless `pattern` matches: then its groups name the session."""
+    own = {folder: _without_layout(folder) for folder in {split_name(image)[0] for image in images}}
+    with_images = {name for name in own.values() if "/" in name}
+    sessions = {
+        folder: min((above for above in ancestors(name) if above in with_images), key=len, default=name)
+        for folder, name in own.items()
+    }
+    names = []
+    for image in images:
+        if pattern and (found := pattern.search(image)):
+            names.append("/".join([image.partition("/")[0], *filter(None, found.groups() or [found[0]])]))
+        else:
+            names.append(sessions[split_name(image)[0]])
+    return names
+
+
+def in_capture_order(frames: pd.DataFrame) -> pd.DataFrame:
+    """By session, then by time where the session's readable frames all have one, else in natural file order."""
+    timed = (frames.time.notna() | (frames.status != "ok")).groupby(frames.session).transform("all")
+    times = frames.time.where(timed, 0).fillna(0).tolist()
+    folders = {}
+    keys = []
+    for path, session, time in zip(frames.path.tolist(), frames.session.tolist(), times, strict=True):
+        folder, stem, _ = split_name(path)
+        if (session, folder) not in folders:
+            folders[session, folder] = (natural_key(session), session), natural_key(_without_layout(folder))
+        session_key, folder_key = folders[session, folder]
+        keys.append((session_key, time, folder_key, natural_key(stem), path))
+    return frames.iloc[sorted(range(len(keys)), key=keys.__getitem__)].reset_index(drop=True)

@@ -1,0 +1,51 @@
+"""A test set taken from the robot's recordings where they lie, for those who have none yet."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from botsight import paths, settings
+from botsight.data import dealing, split_record
+from botsight.data.neighbours import NOBODY, Neighbours
+from botsight.data.preview import ingest_now, preview
+from botsight.data.split import classes_shown
+from botsight.errors import BotsightError
+
+DEFAULT_SHARE = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def choose() -> list[str]:
+    """Whole sessions where there are enough, else blocks: dealt as valid is, and never taking valid's frames."""
+    with TemporaryDirectory() as folder:
+        found = preview(Path(folder))
+    own = settings.load(settings.Split)
+    kept = found["frames"][found["frames"].status == "ok"].reset_index(drop=True)
+    robot = (kept.source == "robot").to_numpy()
+    valid = {entry.path for entry in split_record.read(paths.SPLIT_RECORD) if entry.split == "valid"}
+    sides = np.where(robot & ~kept.path.isin(valid), dealing.UNDEALT, np.where(robot, dealing.TRAIN, -1))
+    share = own.ratio[2] or DEFAULT_SHARE
+    has = classes_shown(kept, found["boxes"], len(settings.load(settings.Convert).classes))
+    neighbours = Neighbours(found["frames"], found["links"], own)
+    sides = dealing.deal(kept, has, sides, neighbours, own.model_copy(update={"ratio": (1 - share, share, 0)}))
+    chosen = kept[(sides == dealing.VALID) & (neighbours.nearest_among(sides == dealing.TRAIN) == NOBODY)]
+    if not len(chosen):
+        raise BotsightError(
+            f"{paths.RAW / 'robot'} has {robot.sum()} usable frames, too few to set some aside with a guard gap. "
+            "Record another session."
+        )
+    for session, count in chosen.groupby("session").size().items():
+        log.info("Set aside %d frames of %s", count, session)
+    return list(chosen.path)
+
+
+def with_label_files(frames: list[str]) -> dict[str, list[str]]:
+    """Each frame with the files that decide its labels."""
+    files: dict[str, list[str]] = {frame: [] for frame in frames}
+    for row in ingest_now()["label_files"].itertuples():
+        if row.path in files:
+            files[row.path] += [row.file, *filter(None, row.class_list.split("\n"))]
+    return files

@@ -1,0 +1,1 @@
+"""Running a model on held-out frames and scoring what it finds."""

@@ -1,0 +1,44 @@
+"""Check the seal, then score the test set at the threshold that valid chose."""
+
+import logging
+
+from botsight import paths, tables
+from botsight.data import seal
+from botsight.errors import BotsightError
+from botsight.evaluation import matching, scores, uses
+from botsight.evaluation.frames import detections_on
+from botsight.evaluation.truth import Truth
+from botsight.files import hash_file, write_atomic, write_json
+
+log = logging.getLogger(__name__)
+
+
+def verified_seal(truth: Truth) -> str:
+    """The seal's ID, once the raw bytes and the tables made from them both match it. Empty without a test set."""
+    sealed = seal.read(paths.SEAL)
+    frames, labelled = truth.frames, truth.frames[truth.frames.label_file != ""]
+    used = dict(zip([*frames.path, *labelled.label_file], [*frames.hash, *labelled.label_hash], strict=True))
+    seal.verify(paths.RAW, sealed, used)
+    return sealed.id if len(frames) else ""
+
+
+def evaluate(truth: Truth, threshold: float, nms_iou: float) -> None:
+    seal_id = verified_seal(truth)
+    if seal_id and truth.boxes.difficult.all():
+        raise BotsightError("The test set has no labelled object to find. Add frames that show some, then reseal it.")
+    model = hash_file(paths.MODEL)
+    detections = detections_on(paths.MODEL, paths.DATASET, truth, nms_iou)
+    card = scores.score(truth, matching.match(truth.boxes, detections), threshold, model, seal_id)
+    used = uses.note_use(seal_id, model, threshold)
+    card.write(paths.TEST_SCORES)
+    write_atomic(paths.TEST_DETECTIONS, tables.encode(detections))
+    if not card.overall:
+        write_json(paths.METRICS, {"threshold": threshold, "robot_test": "none yet"})
+        log.info("No robot test yet: data/raw/test is empty.")
+        return
+    test: dict[str, object] = {name: round(value, 4) for name, value in card.headline().items()}
+    test["classes_tested"] = sum(each.group == "class" and each.objects > 0 for each in card.slices)
+    # In `dvc metrics diff`, a changed ID shows that the other differences mean nothing.
+    test["set"] = f"#{card.frame_set}"
+    write_json(paths.METRICS, {"threshold": threshold, "test": test})
+    log.info("Scored %d test frames. This is use %d of seal %s.", len(truth.frames), used, seal_id)

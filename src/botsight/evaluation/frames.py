@@ -1,0 +1,28 @@
+"""A model's detections on the frames of a split."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from botsight import tables
+from botsight.errors import BotsightError
+from botsight.evaluation.truth import DETECTIONS, Truth
+
+
+def _checked(dataset: Path, truth: Truth) -> Iterator[bytes]:
+    for image, pixel_hash in zip(truth.frames.image, truth.frames.pixel_hash, strict=True):
+        data = (dataset / image).read_bytes()
+        if hashlib.sha256(data).hexdigest() != pixel_hash:
+            raise BotsightError(f"{dataset / image} is not as `split` wrote it. Run `dvc repro --force split`.")
+        yield data
+
+
+def detections_on(weights: Path, dataset: Path, truth: Truth, nms_iou: float) -> pd.DataFrame:
+    if not len(truth.frames):
+        return tables.build([], DETECTIONS)
+    # Torch takes seconds to import, and a workspace without a test set has no use for it here.
+    from botsight.evaluation.detect import detect
+
+    return detect(weights, _checked(dataset, truth), len(truth.frames), nms_iou)

@@ -1,0 +1,115 @@
+"""Which detection found which object. pycocotools decides; this keeps the result a row at a time, for slicing."""
+
+import io
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from botsight import tables
+from botsight.geometry import Array, iou
+
+OVERLAPS = 10
+MATCH_IOU = 0.5
+NEAR_IOU = 0.1
+FLICKER_IOU = 0.3
+HIT, WRONG, IGNORED = 1, 0, -1
+
+
+@dataclass(frozen=True)
+class Matches:
+    """`detections` are ranked best first, with ties as COCO ranks them.
+
+    `verdicts` has a row for each overlap from 0.5 to 0.95. `objects` holds the boxes that are not ignored, with
+    `found_at`: the score of the detection that found each at an overlap of 0.5, or -1.
+    """
+
+    detections: pd.DataFrame
+    verdicts: Array
+    objects: pd.DataFrame
+
+
+def _as_coco(table: pd.DataFrame, extra: str, values: list[float]) -> COCO:
+    xywh = table[tables.XYXY].to_numpy(copy=True)
+    xywh[:, 2:] -= xywh[:, :2]
+    rows = zip(table.frame.tolist(), table.class_id.tolist(), xywh.tolist(), values, strict=True)
+    coco = COCO()
+    coco.dataset = {
+        "annotations": [
+            {"id": number, "image_id": frame, "category_id": class_id, "bbox": box, "area": 1, extra: value}
+            for number, (frame, class_id, box, value) in enumerate(rows, 1)
+        ]
+    }
+    coco.createIndex()
+    return coco
+
+
+def match(boxes: pd.DataFrame, detections: pd.DataFrame) -> Matches:
+    """A `difficult` box is an ignore region: it is no miss, and a detection of its class inside it is no alarm."""
+    detections = detections.sort_values(["score", "frame"], ascending=[False, True], kind="stable")
+    detections = detections.reset_index(drop=True)
+    with redirect_stdout(io.StringIO()):
+        truth = _as_coco(boxes, "iscrowd", boxes.difficult.tolist())
+        evaluator = COCOeval(truth, _as_coco(detections, "score", detections.score.tolist()), "bbox")
+        evaluator.params.imgIds = np.union1d(boxes.frame, detections.frame).tolist()
+        evaluator.params.catIds = np.union1d(boxes.class_id, detections.class_id).tolist()
+        # One pass for all sizes; the slices are cut from it afterwards.
+        evaluator.params.areaRng, evaluator.params.maxDets = [[0, 2]], [100]
+        evaluator.evaluate()
+    verdicts = np.full((OVERLAPS, len(detections)), IGNORED, np.int8)
+    finder = np.zeros(len(boxes), int)
+    for result in filter(None, evaluator.evalImgs):
+        rows = np.array(result["dtIds"], int) - 1
+        verdicts[:, rows] = np.where(result["dtIgnore"], IGNORED, result["dtMatches"] > 0)
+        finder[np.array(result["gtIds"], int) - 1] = result["gtMatches"][0]
+    found_at = np.concatenate([[-1], detections.score])[finder]
+    objects = boxes.assign(found_at=found_at)[~boxes.difficult].reset_index(drop=True)
+    return Matches(detections, verdicts, objects)
+
+
+def _overlapping(a: pd.DataFrame, b: pd.DataFrame, least: float) -> pd.DataFrame:
+    """Pairs of rows in the same frame, by their index, that overlap by at least `least`."""
+    pairs = a.reset_index(names="row").merge(b.reset_index(names="row"), on="frame", suffixes=("", "_b"))
+    overlap = iou(pairs[tables.XYXY].to_numpy(), pairs[[f"{corner}_b" for corner in tables.XYXY]].to_numpy())
+    return pairs.assign(overlap=overlap, same=pairs.class_id == pairs.class_id_b)[overlap >= least]
+
+
+def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
+    """A row a mistake, with `frame`, `class_id` and `kind`. A wrong class or poor box is not also a miss."""
+    wrong = matches.detections[(matches.detections.score >= threshold) & (matches.verdicts[0] == WRONG)]
+    pairs = _overlapping(wrong, matches.objects, NEAR_IOU)
+    close = pairs.overlap >= MATCH_IOU
+    causes = {"duplicate": close & pairs.same, "wrong class": close & ~pairs.same, "poor box": ~close & pairs.same}
+    kinds = np.select([wrong.index.isin(pairs.row[cause]) for cause in causes.values()], list(causes), "false alarm")
+    kind_of = pairs.row.map(dict(zip(wrong.index, kinds, strict=True)))
+    explained = pairs.row_b[np.any([cause & (kind_of == kind) for kind, cause in causes.items()], axis=0)]
+    missed = matches.objects[(matches.objects.found_at < threshold) & ~matches.objects.index.isin(explained)]
+    columns = ["frame", "class_id", "kind"]
+    return pd.concat([wrong.assign(kind=kinds)[columns], missed.assign(kind="missed")[columns]], ignore_index=True)
+
+
+def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tuple[str, str]]:
+    """The true and the detected class of every object, and of every wrong detection that is on none."""
+    nothing = "(nothing)"
+    objects = matches.objects
+    wrong = matches.detections[(matches.detections.score >= threshold) & (matches.verdicts[0] == WRONG)]
+    swaps = _overlapping(wrong, objects[objects.found_at < threshold], MATCH_IOU)
+    swaps = swaps[~swaps.same].drop_duplicates("row").drop_duplicates("row_b")
+    taken_for = dict(zip(swaps.row_b, swaps.class_id, strict=True))
+    taken_for |= objects.class_id[objects.found_at >= threshold].to_dict()
+    pairs = [
+        (classes[c], classes[taken_for[row]] if row in taken_for else nothing) for row, c in objects.class_id.items()
+    ]
+    return pairs + [(nothing, classes[class_id]) for class_id in wrong.class_id.drop(swaps.row)]
+
+
+def flicker(matches: Matches, recordings: Array, threshold: float) -> tuple[int, int]:
+    """How often an object was found in just one of two consecutive frames, and how many such steps there were."""
+    objects = matches.objects
+    pairs = _overlapping(objects, objects.assign(frame=objects.frame - 1), FLICKER_IOU)
+    pairs = pairs[pairs.same & (recordings[pairs.frame] == recordings[pairs.frame + 1])]
+    steps = pairs.sort_values("overlap", ascending=False, kind="stable").drop_duplicates("row").drop_duplicates("row_b")
+    return int(((steps.found_at >= threshold) != (steps.found_at_b >= threshold)).sum()), len(steps)

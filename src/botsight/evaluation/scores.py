@@ -1,0 +1,148 @@
+"""From matches to a scorecard: the headline scores and every slice, each with its interval."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from botsight import tables
+from botsight.data.layout import BLURRED, BRIGHT, DARK, SYNTHETIC
+from botsight.evaluation import intervals, matching
+from botsight.evaluation.matching import HIT, WRONG, Matches
+from botsight.evaluation.precision import average_precision
+from botsight.evaluation.scorecard import Score, Scorecard, Slice
+from botsight.evaluation.truth import Truth
+from botsight.geometry import Array, area
+
+KINDS = ("missed", "false alarm", "wrong class", "poor box", "duplicate")
+SIZES = {"under 16 px": (0, 16), "16 to 32 px": (16, 32), "32 to 96 px": (32, 96), "96 px and up": (96, np.inf)}
+EDGE_PIXELS = 1.5
+FEW_SESSIONS = 5
+DIGITS = 6
+
+
+class Scorer:
+    def __init__(self, truth: Truth, matches: Matches, threshold: float) -> None:
+        self.truth, self.matches = truth, matches
+        self.frame_session, self.sessions = pd.factorize(truth.frames.session)
+        self.object_frame, self.detection_frame = matches.objects.frame.to_numpy(), matches.detections.frame.to_numpy()
+        self.object_class = matches.objects.class_id.to_numpy()
+        self.detection_class = matches.detections.class_id.to_numpy()
+        self.object_session = self.frame_session[self.object_frame]
+        self.detection_session = self.frame_session[self.detection_frame]
+        shown = matches.detections.score.to_numpy() >= threshold
+        self.hit, self.wrong = (shown & (matches.verdicts[0] == verdict) for verdict in (HIT, WRONG))
+        self.found = matches.objects.found_at.to_numpy() >= threshold
+
+    def _count(self, sessions: Array) -> Array:
+        return np.bincount(sessions, minlength=len(self.sessions))
+
+    @staticmethod
+    def _score(value: float, units: Array, without: Array, trials: int, *, rate: bool = False) -> Score:
+        interval = (intervals.of_rate if rate else intervals.of_share)(value, without.tolist(), trials)
+        return Score(
+            value=round(value, DIGITS),
+            interval=interval and (round(interval[0], 4), round(interval[1], 4)),
+            without=dict(zip(units.tolist(), without.round(DIGITS).tolist(), strict=True)) if interval else {},
+        )
+
+    def _ratio(self, part: Array, whole: Array, *, rate: bool = False) -> Score:
+        """Both are counts by session. Nothing out of nothing scores 0, so that a silent model is not precise."""
+        units = np.flatnonzero(whole)
+        without = (part.sum() - part[units]) / np.maximum(whole.sum() - whole[units], 1)
+        return self._score(float(part.sum() / max(whole.sum(), 1)), units, without, int(whole.sum()), rate=rate)
+
+    def _mean_precision(self, objects: Array, detections: Array, units: Array) -> dict[str, Score]:
+        by_class = []
+        for class_id in np.unique(self.object_class[objects]):
+            own = np.flatnonzero(detections & (self.detection_class == class_id))
+            sessions = self.object_session[objects & (self.object_class == class_id)]
+            by_class.append(
+                average_precision(self.matches.verdicts[:, own], self.detection_session[own], sessions, units)
+            )
+        mean = np.mean(by_class, axis=0)
+        columns = {"map50": mean[:, 0], "map50_95": mean.mean(1)}
+        return {name: self._score(float(v[0]), units, v[1:], int(objects.sum())) for name, v in columns.items()}
+
+    def of_frames(self, group: str, name: str, frames: Array, class_id: int | None = None) -> Slice:
+        objects, detections = frames[self.object_frame], frames[self.detection_frame]
+        if class_id is not None:
+            objects, detections = (
+                objects & (self.object_class == class_id),
+                detections & (self.detection_class == class_id),
+            )
+        hits, wrong = (self._count(self.detection_session[detections & which]) for which in (self.hit, self.wrong))
+        present, frame_counts = self._count(self.object_session[objects]), self._count(self.frame_session[frames])
+        scores = {}
+        if objects.any():
+            units = np.flatnonzero(frame_counts)
+            scores = self._mean_precision(objects, detections, units if np.count_nonzero(present) > 1 else units[:0])
+            scores["precision"], scores["recall"] = self._ratio(hits, hits + wrong), self._ratio(hits, present)
+            scores["f1"] = self._ratio(2 * hits, hits + wrong + present)
+        scores["false_alarms"] = self._ratio(100 * wrong, frame_counts, rate=True)
+        return Slice(group=group, name=name, frames=int(frames.sum()), objects=int(objects.sum()), scores=scores)
+
+    def of_objects(self, group: str, name: str, objects: Array) -> Slice:
+        """A false alarm has no true size or place, so these slices have recall alone."""
+        found, present = (self._count(self.object_session[which]) for which in (objects & self.found, objects))
+        frames = len(np.unique(self.object_frame[objects]))
+        scores = {"recall": self._ratio(found, present)}
+        return Slice(group=group, name=name, frames=frames, objects=int(objects.sum()), scores=scores)
+
+    def slices(self) -> Iterator[Slice]:
+        frames = self.truth.frames
+        everything = np.ones(len(frames), bool)
+        yield self.of_frames("all", "all", everything)
+        for class_id, name in enumerate(self.truth.classes):
+            yield self.of_frames("class", name, everything, class_id)
+        xyxy = self.matches.objects[tables.XYXY].to_numpy()
+        side = np.sqrt(area(xyxy))
+        for name, (low, high) in SIZES.items():
+            yield self.of_objects("size", name, (low <= side) & (side < high))
+        left, width = (frames[column].to_numpy()[self.object_frame] for column in ("left", "window_width"))
+        cut_left, cut_right = xyxy[:, 0] <= left + EDGE_PIXELS, xyxy[:, 2] >= left + width - EDGE_PIXELS
+        for name, cut in (("cut left", cut_left), ("cut right", cut_right), ("whole", ~cut_left & ~cut_right)):
+            yield self.of_objects("edge", name, cut)
+        conditions = {
+            ("brightness", "dark"): frames.brightness < DARK,
+            ("brightness", "normal"): frames.brightness.between(DARK, BRIGHT),
+            ("brightness", "bright"): frames.brightness > BRIGHT,
+            ("blur", "blurred"): frames.sharpness < BLURRED,
+            ("blur", "sharp"): frames.sharpness >= BLURRED,
+            ("content", "background"): ~frames.index.isin(self.truth.boxes.frame),
+        }
+        for (group, name), chosen in conditions.items():
+            yield self.of_frames(group, name, np.asarray(chosen))
+        for number, session in enumerate(self.sessions):
+            yield self.of_frames("session", session, self.frame_session == number)
+
+
+def _notes(truth: Truth, matches: Matches, sessions: list[str]) -> list[str]:
+    notes = []
+    if any(f"/{SYNTHETIC}" in session for session in sessions):
+        notes.append("These frames are synthetic.")
+    if len(sessions) == 1:
+        notes.append("There is one session, so the scores speak for that recording only and have no interval.")
+    elif len(sessions) < FEW_SESSIONS:
+        notes.append(f"With {len(sessions)} sessions the intervals are wide. More short sessions narrow them best.")
+    absent = [name for index, name in enumerate(truth.classes) if index not in set(matches.objects.class_id)]
+    if absent:
+        tested = f"{len(truth.classes) - len(absent)} of {len(truth.classes)}"
+        notes.append(f"Only {tested} classes were tested; these frames show no {', '.join(absent)}.")
+    return notes
+
+
+def score(truth: Truth, matches: Matches, threshold: float, model: str, seal: str = "") -> Scorecard:
+    card = Scorecard(model=model, frame_set=truth.id, seal=seal, threshold=threshold, classes=truth.classes)
+    if not len(truth.frames):
+        return card
+    scorer = Scorer(truth, matches, threshold)
+    mistakes = matching.mistakes(matches, threshold)
+    card.sessions = list(scorer.sessions)
+    card.slices = [each for each in scorer.slices() if each.frames]
+    card.mistakes = {kind: int((mistakes.kind == kind).sum()) for kind in KINDS}
+    card.flicker = matching.flicker(matches, truth.frames.recording.to_numpy(), threshold)
+    counts = mistakes.groupby("frame").size()
+    card.wrong_frames = dict(zip(truth.frames.path[counts.index], counts.tolist(), strict=True))
+    card.notes = _notes(truth, matches, card.sessions)
+    return card

@@ -1,0 +1,60 @@
+"""Reading and writing files so that a kill never leaves half of one."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+
+def decode_text(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data))
+
+
+def digest(*parts: object) -> str:
+    """A SHA-256 over plain values, for names and cache keys."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_atomic(path: Path, data: bytes | str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(data.encode() if isinstance(data, str) else data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomic(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def sync_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """Make `folder` hold exactly `files`. Files that are already right stay untouched, so DVC does not hash them."""
+    stale = {Path(parent, name) for parent, _, names in os.walk(folder) for name in names}
+    folders = set()
+    for name, data in files:
+        path = folder / name
+        if path in stale:
+            stale.remove(path)
+            if path.read_bytes() == data:
+                continue
+            # It may be a link into DVC's cache, which must not be written through.
+            path.unlink()
+        if path.parent not in folders:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            folders.add(path.parent)
+        path.write_bytes(data)
+    for path in stale:
+        path.unlink()

@@ -1,0 +1,53 @@
+"""Per-frame work on every core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from botsight.errors import BotsightError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """The cores this process may use, or `BOTSIGHT_WORKERS`. It is no setting, because it changes no result."""
+    if chosen := os.environ.get("BOTSIGHT_WORKERS"):
+        if not chosen.isdecimal() or int(chosen) < 1:
+            raise BotsightError(f"BOTSIGHT_WORKERS is {chosen!r}; set it to a whole number of at least 1.")
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> Iterator[Result]:
+    """Results in the order of `jobs`, with a progress bar once the work has taken two seconds."""
+    workers = min(cores(), len(jobs))
+    if workers <= 1:
+        yield from tqdm(map(work, jobs), desc=label, total=len(jobs), delay=2, mininterval=1)
+        return
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    try:
+        results = pool.map(work, jobs, chunksize=max(1, min(64, len(jobs) // (workers * 16))))
+        yield from tqdm(results, desc=label, total=len(jobs), delay=2, mininterval=1)
+    except BrokenProcessPool as error:
+        raise OSError(f"a worker died while {label}; if memory is short, lower BOTSIGHT_WORKERS") from error
+    finally:
+        pool.shutdown(cancel_futures=True)

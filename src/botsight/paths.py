@@ -1,0 +1,50 @@
+"""Where everything lives, relative to the workspace root. Stages and commands run from there."""
+
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+FINGERPRINTS = Path("stages/fingerprints.yaml")
+
+RAW = Path("data/raw")
+SOURCES = ("phone", "robot", "failures", "test")
+SEAL = Path("data/test.seal")
+SPLIT_RECORD = Path("data/splits.csv")
+TEST_USES = Path("data/test_uses.csv")
+
+INGESTED = Path("data/interim/ingest")
+CONVERTED = Path("data/interim/convert")
+ADAPTED = Path("data/interim/adapt")
+DEDUPED = Path("data/interim/dedupe")
+DATA_FINDINGS = Path("data/interim/validate.json")
+SPLIT = Path("data/interim/split")
+VALID_TRUTH = Path("data/interim/valid")
+TEST_TRUTH = Path("data/interim/test")
+DATASET = Path("data/dataset")
+
+MODEL = Path("models/best.pt")
+TRAINING_RECORD = Path("models/training.json")
+PROVENANCE = Path("models/provenance.json")
+MANIFEST = Path("models/frames.csv")
+
+TRAINING_PLOTS = Path("reports/training")
+CURVES = Path("reports/plots/curves.csv")
+PRECISION_RECALL = Path("reports/plots/precision_recall.csv")
+CONFUSION = Path("reports/plots/confusion.json")
+VALID_METRICS = Path("reports/valid.json")
+METRICS = Path("reports/metrics.json")
+VALID_SCORES = Path("reports/scores/valid.json")
+TEST_SCORES = Path("reports/scores/test.json")
+RESCORED = Path("reports/scores/rescored")
+VALID_DETECTIONS = Path("data/interim/valid_detections.parquet")
+TEST_DETECTIONS = Path("data/interim/test_detections.parquet")
+REPORT_MD = Path("reports/report.md")
+REPORT_HTML = Path("reports/report.html")
+CHECK_HTML = Path("reports/check.html")
+
+# Everything under here can be deleted at any time.
+SCRATCH = Path(".botsight")
+CACHE = SCRATCH / "cache"
+
+_PACKAGE = Path(__file__).parent
+# An installed wheel carries the managed files; a checkout has them at its root.
+TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent

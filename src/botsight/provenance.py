@@ -1,0 +1,62 @@
+"""Write down which data, settings and code made the model. `train` cannot: it must not depend on all of them."""
+
+import hashlib
+from dataclasses import asdict
+from importlib.metadata import version
+
+import pandas as pd
+
+from botsight import paths, settings
+from botsight.camera import Camera
+from botsight.data import layout
+from botsight.errors import BotsightError
+from botsight.evaluation.scorecard import Scorecard
+from botsight.files import digest, hash_file, read_json, write_atomic, write_json
+from botsight.review.records import Entry, Provenance
+
+STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split", "train", "calibrate")
+DATA_PACKAGES = ("dvc", "pandas", "imagehash", "pillow-heif", "great-expectations", "pycocotools")
+LEFT_OUT_BY = {
+    **dict.fromkeys(["twin", "test twin", "failure twin", "superseded"], "dedupe"),
+    **{"ok": "", "excluded": "ingest", "unlabelled": "convert", "guard": "split"},
+}
+
+
+def _manifest(frames: pd.DataFrame, boxes: pd.DataFrame) -> str:
+    shown: dict[str, str] = {}
+    for (path, class_id), count in boxes.groupby(["path", "class_id"]).size().items():
+        shown[path] = f"{shown.get(path, '')} {class_id}:{count}".lstrip()
+    # A faulty frame stopped at the first stage that could not go on with it.
+    faulted_in = pd.Series("ingest", frames.index).mask(frames.reason.str.startswith("label"), "convert")
+    faulted_in = faulted_in.mask(frames.reason.str.startswith("damaged") & (frames.width > 0), "adapt")
+    table = frames.assign(stage=frames.status.map(LEFT_OUT_BY).fillna(faulted_in), boxes=frames.path.map(shown))
+    return str(table[list(Entry._fields)].to_csv(index=False, lineterminator="\n"))
+
+
+def record(frames: pd.DataFrame, boxes: pd.DataFrame, camera: Camera, valid: Scorecard) -> None:
+    training = read_json(paths.TRAINING_RECORD)
+    model = hash_file(paths.MODEL)
+    if (training["data"], training["model"], valid.model) != (layout.training_data_id(paths.DATASET), model, model):
+        raise BotsightError(f"{paths.MODEL} was not trained and calibrated on this data set. Run `dvc repro`.")
+    write_atomic(paths.MANIFEST, _manifest(frames, boxes))
+    manifest = hash_file(paths.MANIFEST)
+    params, code = settings.read_yaml(paths.PARAMS), settings.read_yaml(paths.FINGERPRINTS)
+    used = {stage: params.get(stage) or {} for stage in STAGES}
+    # The starting weights may lie in a home folder.
+    used["train"] = {**used["train"], "model": training["start"]["name"]}
+    provenance = Provenance(
+        id=digest(model, valid.threshold)[:12],
+        model=model,
+        model_md5=hashlib.md5(paths.MODEL.read_bytes(), usedforsecurity=False).hexdigest(),
+        manifest=manifest,
+        classes=valid.classes,
+        camera=asdict(camera),
+        threshold=valid.threshold,
+        nms_iou=settings.load(settings.Calibrate).nms_iou,
+        frames={name: int((frames.split == name).sum()) for name in (*layout.SPLITS, "dropped", "rejected")},
+        training={key: value for key, value in training.items() if key not in ("format", "model", "packages")},
+        settings=used,
+        code={stage: code[stage] for stage in STAGES},
+        packages=training["packages"] | {name: version(name) for name in DATA_PACKAGES},
+    )
+    write_json(paths.PROVENANCE, provenance.model_dump())

@@ -1,0 +1,89 @@
+"""What a page says about the data. It is the same before training, in `botsight check`, and after."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from botsight.camera import Camera
+from botsight.data import layout
+from botsight.data.findings import Finding
+from botsight.reporting.pictures import Picture, pictures
+
+FATES = (*layout.SPLITS, "dropped", "rejected")
+SAMPLES_A_SPLIT = 8
+TWIN_PAIRS = 6
+MOST_ROWS = 200
+TIMELINE_CELLS = 240
+LOSSES = {
+    "Rejected or unlabelled": ("faulty", "unknown class", "unlabelled", "excluded"),
+    "Near-duplicates": ("twin", "failure twin", "superseded"),
+    "Twins of test frames": ("test twin",),
+    "Guard gaps": ("guard",),
+}
+
+
+@dataclass(frozen=True)
+class Strip:
+    """One session in capture order, as runs of frames with the same fate."""
+
+    session: str
+    frames: int
+    runs: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class DataView:
+    camera: Camera
+    synthetic: bool
+    total: int
+    losses: dict[str, int]
+    counts: dict[str, int]
+    boxes_by_class: dict[str, list[int]]
+    background_share: float
+    findings: list[Finding]
+    sessions: int
+    timeline: list[Strip]
+    samples: dict[str, list[Picture]]
+    twins: list[tuple[Picture, Picture, str]]
+    rejected: list[tuple[str, str]]
+
+
+def _spread(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    return rows.iloc[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+
+
+def _strip(session: str, frames: pd.DataFrame) -> Strip:
+    cells = _spread(frames, TIMELINE_CELLS).split.tolist()
+    return Strip(session, len(frames), [(fate, len(list(run))) for fate, run in groupby(cells)])
+
+
+def describe(
+    frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path, classes: list[str], findings: list[Finding]
+) -> DataView:
+    def show(rows: pd.DataFrame) -> list[Picture]:
+        return pictures(adapted, rows, boxes, classes)
+
+    by_path = frames.set_index("path", drop=False)
+    box_split = boxes.path.map(by_path.split)
+    per_split = [np.bincount(boxes.class_id[box_split == name], minlength=len(classes)) for name in layout.SPLITS]
+    dropped = _spread(frames[(frames.split == "dropped") & (frames.status != "guard")], TWIN_PAIRS)
+    rejected, training = frames[frames.split == "rejected"], frames[frames.split == "train"]
+    sessions = list(frames.groupby("session", sort=False))
+    return DataView(
+        camera=Camera.read(adapted),
+        synthetic=bool(frames.session.str.contains(f"/{layout.SYNTHETIC}", regex=False).any()),
+        total=len(frames),
+        losses={title: int(frames.status.isin(statuses).sum()) for title, statuses in LOSSES.items()},
+        counts={fate: int((frames.split == fate).sum()) for fate in FATES},
+        boxes_by_class={name: [int(counts[index]) for counts in per_split] for index, name in enumerate(classes)},
+        background_share=float((~training.path.isin(boxes.path)).sum() / max(len(training), 1)),
+        findings=findings,
+        sessions=len(sessions),
+        timeline=[_strip(session, own) for session, own in sessions[:MOST_ROWS]],
+        samples={name: show(_spread(frames[frames.split == name], SAMPLES_A_SPLIT)) for name in layout.SPLITS},
+        twins=list(zip(show(dropped), show(by_path.loc[dropped.twin_of]), dropped.reason, strict=True)),
+        rejected=list(zip(rejected.path[:MOST_ROWS], rejected.reason[:MOST_ROWS], strict=True)),
+    )

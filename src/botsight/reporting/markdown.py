@@ -1,0 +1,45 @@
+"""Pieces of GitHub Markdown. Names that users chose only ever appear as code, where nothing is markup or a mention."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from botsight.evaluation.scorecard import Score
+
+
+def code(value: object) -> str:
+    text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split()) or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+
+
+def plain(text: str) -> str:
+    """A sentence of botsight's that may quote a user's name."""
+    return re.sub(r"([\\`*_\[\]<>&~#!$@:])", r"\\\1", " ".join(text.split())).replace("\\@", "@\u200b")
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], most: int = 30) -> str:
+    body = [[str(cell).replace("|", "\\|") for cell in row] for row in rows]
+    if not body:
+        return ""
+    lines = [f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body[:most]]]
+    return "\n".join(lines) + (f"\n\nand {len(body) - most} more" if len(body) > most else "")
+
+
+def folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def document(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def figure(name: str, value: float, sign: str = "") -> str:
+    return f"{value:{sign}.{1 if name == 'false_alarms' else 3}f}"
+
+
+def with_interval(name: str, score: Score | None) -> str:
+    if not score:
+        return ""
+    bounds = " to ".join(figure(name, bound) for bound in score.interval or ())
+    return figure(name, score.value) + (f" ({bounds})" if bounds else "")

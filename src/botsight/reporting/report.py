@@ -1,0 +1,95 @@
+"""Gather what the stages wrote into `report.html`, and its short form `report.md`."""
+
+import logging
+
+import pandas as pd
+
+from botsight import paths, tables
+from botsight.data import findings
+from botsight.evaluation import matching, scorecard, uses
+from botsight.evaluation.calibrate import deciding_frames
+from botsight.evaluation.scorecard import TITLES
+from botsight.evaluation.truth import Truth
+from botsight.files import write_atomic
+from botsight.reporting import data_view, diagnosis, html, model_view
+from botsight.reporting.markdown import code, document, figure, plain, table, with_interval
+from botsight.review.records import parse_provenance
+from botsight.settings import Report
+
+log = logging.getLogger(__name__)
+
+
+def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
+    card, overall = model.card, model.card.slices[0]
+    sides = {"Test (95% interval)": card, "Valid": model.valid} if model.split == "test" else {"Valid": card}
+    by_class = [each for each in card.slices if each.group == "class" and each.objects]
+    shown = ("map50", "precision", "recall")
+    return document(
+        "# Model report" if model.split == "test" else "# Model report: no robot test yet",
+        f"Scored on {overall.frames} {model.split} frames at {data.camera}, with a threshold of {card.threshold:g} "
+        f"chosen on valid. {' '.join(map(plain, card.notes))}".strip(),
+        table(
+            ["Score", *sides],
+            (
+                [title, *(with_interval(name, s.slices[0].scores.get(name)) for s in sides.values())]
+                for name, title in TITLES.items()
+            ),
+        ),
+        table(
+            ["Class", "Objects", *(TITLES[name] for name in shown)],
+            (
+                [code(each.name), each.objects, *(figure(name, each.scores[name].value) for name in shown)]
+                for each in by_class
+            ),
+        ),
+        "## What to do next" if model.advice else "",
+        "\n".join(f"- **{each.title}.** {plain(each.evidence)} {each.remedy}" for each in model.advice),
+        "## Data",
+        f"{data.total} raw frames: {', '.join(f'{count} {fate}' for fate, count in data.counts.items())}.",
+        "\n".join(
+            f"- **{each.title}**{f' ({len(each.items)})' if each.items else ''}. {each.remedy}"
+            + "".join(f"\n  - {code(item)}" for item in each.items[:3])
+            for each in data.findings
+        ),
+        f"Pictures, slices and the worst errors are in {code(str(paths.REPORT_HTML))}.",
+    )
+
+
+def summary(card: scorecard.Scorecard, split: str) -> str:
+    scores = card.slices[0].scores
+    head = "Scores on the sealed test set" if split == "test" else "No robot test yet. Scores on valid"
+    lines = [f"  {TITLES[name]:<28} {with_interval(name, score)}" for name, score in scores.items()]
+    return "\n".join(
+        [f"{head}, at a threshold of {card.threshold:g}:", *lines, *card.notes, f"Report: {paths.REPORT_HTML}"]
+    )
+
+
+def report(settings: Report) -> None:
+    valid, test = scorecard.read(paths.VALID_SCORES), scorecard.read(paths.TEST_SCORES)
+    provenance = parse_provenance(paths.PROVENANCE.read_bytes(), str(paths.PROVENANCE))
+    frames, curves = tables.read(paths.SPLIT, "frames"), pd.read_csv(paths.CURVES)
+    noted = findings.read(paths.DATA_FINDINGS) + findings.read(paths.SPLIT / "findings.json")
+    data = data_view.describe(frames, tables.read(paths.ADAPTED, "boxes"), paths.ADAPTED, valid.classes, noted)
+
+    if test.overall:
+        split, card, truth, detections = "test", test, Truth.read(paths.TEST_TRUTH), paths.TEST_DETECTIONS
+    else:
+        split, card, detections = "valid", valid, paths.VALID_DETECTIONS
+        truth = deciding_frames(Truth.read(paths.VALID_TRUTH))
+    shown = pd.read_parquet(detections, filters=[("score", ">=", min(model_view.LEAST_SHOWN, card.threshold))])
+    matches = matching.match(truth.boxes, shown)
+    from_scratch = provenance.training["start"]["hash"] is None
+    model = model_view.ModelView(
+        split=split,
+        card=card,
+        valid=valid,
+        provenance=provenance,
+        seal_uses=uses.count(uses.parse(paths.TEST_USES.read_bytes()), test.seal),
+        advice=diagnosis.diagnose(valid, test, curves, data.background_share, from_scratch=from_scratch),
+        curves=curves.to_dict("list"),
+        steps=model_view.slider_steps(matches, card.threshold, len(truth.frames)),
+        gallery=model_view.gallery(truth, matches, card.threshold, frames, paths.ADAPTED, settings.gallery),
+    )
+    write_atomic(paths.REPORT_HTML, html.page(data, model))
+    write_atomic(paths.REPORT_MD, _short_form(data, model))
+    log.info("%s", summary(card, split))

@@ -1,0 +1,76 @@
+"""`botsight rescore`: score an earlier model on today's test set, so that `compare` can hold the two together."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dvc.api
+import numpy as np
+import pandas as pd
+from dvc.exceptions import DvcException
+
+from botsight import paths, tables
+from botsight.cache import cached_map
+from botsight.camera import Camera
+from botsight.data.adapt import Source, adapt_frame
+from botsight.errors import BotsightError
+from botsight.evaluation import matching, scores, uses
+from botsight.evaluation.detect import detect
+from botsight.evaluation.evaluate import verified_seal
+from botsight.evaluation.truth import Truth
+from botsight.files import hash_file
+from botsight.review.compare import rescored_path
+from botsight.review.history import Snapshot
+from botsight.review.records import Provenance
+from botsight.settings import class_key
+
+log = logging.getLogger(__name__)
+
+
+def _fetch(snapshot: Snapshot, made: Provenance, target: Path) -> None:
+    try:
+        target.write_bytes(dvc.api.read(paths.MODEL.as_posix(), rev=snapshot.commit, mode="rb"))
+    except (DvcException, FileNotFoundError):
+        raise BotsightError(f"{snapshot.name(paths.MODEL)} is in neither DVC's cache nor its remote.") from None
+    if hash_file(target) != made.model:
+        raise BotsightError(f"{snapshot.name(paths.MODEL)} is not the model that its provenance describes.")
+
+
+def _detect_as_it_was(weights: Path, made: Provenance, truth: Truth) -> pd.DataFrame:
+    """The old model sees the raw frames through its own camera; its boxes are then moved to today's."""
+    camera = Camera(**made.camera)
+    raw = tables.read(paths.SPLIT, "frames").set_index("path").loc[truth.frames.path].reset_index()
+    sources = [Source.of(paths.RAW, frame) for frame in raw.itertuples()]
+    adapted = dict(cached_map(adapt_frame, {s.key(camera): (s, camera) for s in sources}, "decoding frames"))
+    encoded = [result[0] for source in sources if not isinstance(result := adapted[source.key(camera)], str)]
+    found = detect(weights, encoded, len(sources), made.nms_iou)
+    then, now = (np.array([each.window(s.upright_wh) for s in sources])[found.frame] for each in (camera, truth.camera))
+    scale = np.tile(now[:, 2:] / then[:, 2:], 2)
+    found[tables.XYXY] = (found[tables.XYXY].to_numpy() - np.tile(then[:, :2], 2)) * scale + np.tile(now[:, :2], 2)
+    today = {class_key(name): index for index, name in enumerate(truth.classes)}
+    found["class_id"] = np.array([today.get(class_key(name), -1) for name in made.classes])[found.class_id]
+    return found[found.class_id >= 0]
+
+
+def rescore(revision: str) -> None:
+    snapshot = Snapshot.at(revision)
+    if not (made := snapshot.provenance()):
+        raise BotsightError(f"{revision} has no model.")
+    if not paths.TEST_TRUTH.is_dir():
+        raise BotsightError("The test frames are not here. Run `dvc pull` or `dvc repro` first.")
+    truth = Truth.read(paths.TEST_TRUTH)
+    if not (seal := verified_seal(truth)):
+        raise BotsightError("There is no test set to score on.")
+    seen = {entry.hash for entry in snapshot.manifest() if entry.split in ("train", "valid")}
+    if leaked := list(truth.frames.path[truth.frames.hash.isin(seen)]):
+        raise BotsightError(
+            f"The model at {revision} learnt from {len(leaked)} of today's test frames, such as {leaked[0]}, "
+            "so its score on them would flatter it."
+        )
+    with TemporaryDirectory() as folder:
+        _fetch(snapshot, made, weights := Path(folder, "model.pt"))
+        detections = _detect_as_it_was(weights, made, truth)
+    card = scores.score(truth, matching.match(truth.boxes, detections), made.threshold, made.model, seal)
+    uses.note_use(seal, made.model, made.threshold)
+    card.write(path := rescored_path(made.model, made.threshold, truth.id))
+    log.info("Wrote %s. Commit it; `botsight compare %s` now uses it.", path, revision)

@@ -1,0 +1,1 @@
+"""Comparing and auditing models from what git holds. Nothing here needs torch, pandas or an image."""

@@ -1,0 +1,1 @@
+"""The synthetic sample: a small robot's world, rendered without any download."""

@@ -1,0 +1,247 @@
+"""`params.yaml`, validated into one typed model a stage."""
+
+import difflib
+import re
+import unicodedata
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from botsight import paths
+from botsight.errors import BotsightError
+from botsight.files import decode_text
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0)]
+
+
+def class_key(name: str) -> str:
+    """The form in which class names are compared: case, stray spaces and Unicode composition do not count."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Whether a path under `data/raw` is, or lies in, the folder or glob that a setting names."""
+    path, pattern = (unicodedata.normalize("NFC", text) for text in (path, pattern))
+    pattern = pattern.replace("\\", "/").removeprefix("./").removeprefix("data/raw/").rstrip("/")
+    return f"{path}/".startswith(f"{pattern}/") or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    section: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values or {}
+        for key in values:
+            if key not in cls.model_fields:
+                raise ValueError(f"has no setting `{key}`. {_suggest(key, list(cls.model_fields))}")
+        return {key: value for key, value in values.items() if value not in ("", "~", "null")}
+
+
+class Ingest(Section):
+    section = "ingest"
+    session_pattern: re.Pattern[str] | None = None
+    exclude: list[str] = []
+
+
+class FolderRules(Section):
+    rename: dict[str, str] = {}
+    ignore: list[str] = []
+    background: bool = False
+    box_frame: Literal["auto", "upright", "stored"] = "auto"
+
+
+class Convert(Section):
+    section = "convert"
+    classes: Annotated[list[str], Field(min_length=1)]
+    rename: dict[str, str] = {}
+    ignore: list[str] = []
+    folders: dict[str, FolderRules] = {}
+
+    @model_validator(mode="after")
+    def _distinct_classes(self) -> Self:
+        keys = [class_key(name) for name in self.classes]
+        if "" in keys or len(set(keys)) < len(keys):
+            raise ValueError(f"classes {self.classes} has an empty or repeated name. Name each class once.")
+        for rename in [self.rename, *(rules.rename for rules in self.folders.values())]:
+            for old, new in rename.items():
+                if class_key(new) not in keys:
+                    raise ValueError(f"renames `{old}` to `{new}`, which is no class. {_suggest(new, self.classes)}")
+        return self
+
+
+class Adapt(Section):
+    section = "adapt"
+    size: tuple[int, int] | None = None
+    color: Literal["auto", "gray", "color"] = "auto"
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _width_by_height(cls, value: Any) -> Any:
+        if str(value).lower() == "auto":
+            return None
+        sides = re.split(r"\s*[xX*,\u00d7]\s*", value.strip()) if isinstance(value, str) else list(value)
+        if len(sides) != 2 or not all(str(side).isdecimal() and 32 <= int(side) <= 4096 for side in sides):
+            raise ValueError("write `auto`, or WIDTHxHEIGHT such as 320x240, with sides from 32 to 4096.")
+        return sides
+
+    @field_validator("color", mode="before")
+    @classmethod
+    def _either_spelling(cls, value: Any) -> Any:
+        return str(value).lower().replace("grey", "gray").replace("colour", "color")
+
+
+class Dedupe(Section):
+    section = "dedupe"
+    tolerance: Annotated[float, Field(ge=0, le=64)] = 20
+
+
+class Validate(Section):
+    section = "validate"
+    max_rejected: Share = 0.1
+
+
+class Split(Section):
+    section = "split"
+    ratio: tuple[float, float, float] = (0.8, 0.2, 0.0)
+    guard_frames: Count = 5
+    guard_photos: Count = 2
+    guard_seconds: Amount = 2
+    groups: dict[str, list[str]] = {}
+    seed: Count = 0
+
+    @field_validator("ratio", mode="before")
+    @classmethod
+    def _shares(cls, value: Any) -> Any:
+        words = re.split(r"[:/]", value) if isinstance(value, str) else list(value)
+        try:
+            parts = [float(str(word).strip().removesuffix("%").replace(",", ".")) for word in words]
+        except ValueError:
+            parts = []
+        if len(parts) not in (2, 3) or min(parts[:2]) <= 0 or parts[-1] < 0:
+            raise ValueError("write train:valid or train:valid:test, such as 8:2, 8:1:1 or 60/20/20.")
+        if max(parts) < 1 and abs(sum(parts) - 1) > 0.011:
+            raise ValueError(f"these fractions add up to {sum(parts):g}. Make them add up to 1.")
+        return [*(part / sum(parts) for part in parts), 0.0][:3]
+
+
+class Train(Section):
+    section = "train"
+    model: str = "yolo11n.pt"
+    epochs: Positive = 30
+    batch: Positive = 8
+    patience: Count = 0
+    seed: Count = 0
+    device: str = "auto"
+    optimizer: Literal["AdamW", "Adam", "SGD"] = "AdamW"
+    lr0: Annotated[float, Field(gt=0)] | None = None
+    lrf: Share = 0.02
+    weight_decay: Amount = 0.0005
+    warmup_epochs: Amount = 1
+    hsv_h: Share = 0.015
+    hsv_s: Share = 0.5
+    hsv_v: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    degrees: Annotated[float, Field(ge=0, le=180)] = 0
+    translate: Share = 0.1
+    scale: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    mosaic: Share = 0
+    close_mosaic: Count = 5
+    fliplr: Share = 0
+    flip_pairs: list[tuple[str, str]] = []
+
+    @field_validator("lr0", mode="before")
+    @classmethod
+    def _auto(cls, value: Any) -> Any:
+        return None if value == "auto" else value
+
+
+class Calibrate(Section):
+    section = "calibrate"
+    goal: Literal["f1", "precision", "recall"] = "f1"
+    target: Annotated[float, Field(gt=0, le=1)] = 0.95
+    nms_iou: Annotated[float, Field(gt=0, le=1)] = 0.6
+
+
+class Report(Section):
+    section = "report"
+    gallery: Annotated[int, Field(ge=0, le=500)] = 60
+
+
+ScoreName = Literal["f1", "recall", "precision", "map50", "map50_95", "false_alarms"]
+
+
+class Gate(Section):
+    section = "gate"
+    score: ScoreName = "f1"
+    floors: dict[ScoreName, Amount] = {}
+
+
+S = TypeVar("S", bound=Section)
+
+
+def _suggest(word: str, choices: list[str]) -> str:
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def parse_yaml(data: bytes, name: str) -> dict[str, Any]:
+    """A YAML mapping with every scalar left as text, so that a class called `no` or `01` keeps its name."""
+    try:
+        content = YAML(typ="base").load(decode_text(data))
+    except UnicodeDecodeError:
+        raise BotsightError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    except YAMLError as error:
+        raise BotsightError(f"{name} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise BotsightError(f"{name} must hold `name: value` entries.")
+    return content
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        raise BotsightError(f"{path} is missing. Restore it from git, or run `botsight upgrade`.")
+    return parse_yaml(path.read_bytes(), str(path))
+
+
+def parse(model: type[S], params: dict[str, Any]) -> S:
+    try:
+        return model.model_validate(params.get(model.section))
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            key = ".".join([model.section, *map(str, fault["loc"])])
+            value = "" if isinstance(fault["input"], dict | None) else f" is {fault['input']!r}"
+            lines.append(f"{paths.PARAMS}: {key}{value}: {fault['msg'].removeprefix('Value error, ')}")
+        raise BotsightError("\n".join(lines)) from None
+
+
+def load(model: type[S]) -> S:
+    return parse(model, read_yaml(paths.PARAMS))
+
+
+def check_all() -> None:
+    """Raise one error that lists what is wrong in every section."""
+    params = read_yaml(paths.PARAMS)
+    models = {model.section: model for model in Section.__subclasses__() if hasattr(model, "section")}
+    # Users may add sections for stages of their own, so only a near miss is taken for a slip.
+    faults = [
+        f"{paths.PARAMS}: there is no section `{name}`. {_suggest(name, list(models))}"
+        for name in params
+        if name not in models and difflib.get_close_matches(name.lower(), models, cutoff=0.75)
+    ]
+    for model in models.values():
+        try:
+            parse(model, params)
+        except BotsightError as error:
+            faults.append(str(error))
+    if faults:
+        raise BotsightError("\n".join(faults))

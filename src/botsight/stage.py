@@ -1,0 +1,21 @@
+"""What every stage script does before its own work."""
+
+from collections.abc import Callable
+
+from botsight import fingerprint, paths, settings
+from botsight.console import speaking
+from botsight.errors import BotsightError
+
+
+def run(name: str, main: Callable[[], None]) -> None:
+    with speaking():
+        recorded = settings.read_yaml(paths.FINGERPRINTS).get(name)
+        installed = fingerprint.of_stage(name)
+        if recorded != installed:
+            raise BotsightError(
+                f"{paths.FINGERPRINTS} expects code {recorded} for `{name}`, but the installed botsight is "
+                f"{installed}. Run `botsight upgrade` to adopt it, or install the version this workspace was made with."
+            )
+        # A slip in a later section should not wait until after training to be found.
+        settings.check_all()
+        main()

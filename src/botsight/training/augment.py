@@ -1,0 +1,73 @@
+"""Augmentation at the camera's own shape. Labels are rows of class, x1, y1, x2, y2 in pixels."""
+
+import cv2
+import numpy as np
+
+from botsight.camera import PADDING
+from botsight.errors import BotsightError
+from botsight.geometry import Array, area
+from botsight.settings import Train, class_key
+
+# A box cut down to less than this share of itself, or to under 2 px, shows too little to learn from.
+LEAST_VISIBLE = 0.1
+
+Sample = tuple[Array, Array]
+
+
+def mirrored_classes(names: list[str], pairs: list[tuple[str, str]]) -> Array:
+    """What each class becomes in a mirror."""
+    ids = {class_key(name): index for index, name in enumerate(names)}
+    named = [class_key(name) for pair in pairs for name in pair]
+    if not set(named) <= ids.keys() or len(set(named)) < len(named):
+        raise BotsightError(f"train.flip_pairs is {pairs}. Name each class at most once, from: {', '.join(names)}.")
+    mirrored = np.arange(len(names))
+    for a, b in pairs:
+        mirrored[ids[class_key(a)]], mirrored[ids[class_key(b)]] = ids[class_key(b)], ids[class_key(a)]
+    return mirrored
+
+
+def mirror(sample: Sample, mirrored: Array) -> Sample:
+    pixels, labels = sample
+    flipped = labels.copy()
+    flipped[:, 0] = mirrored[labels[:, 0].astype(int)]
+    flipped[:, [1, 3]] = pixels.shape[1] - labels[:, [3, 1]]
+    return cv2.flip(pixels, 1), flipped
+
+
+def mosaic(samples: list[Sample]) -> Sample:
+    """Four frames side by side; `warp` then cuts one frame's worth out of them."""
+    height, width = samples[0][0].shape[:2]
+    pixels = np.vstack([np.hstack([samples[row][0], samples[row + 1][0]]) for row in (0, 2)])
+    shifts = [np.array([0, x, y, x, y]) for y in (0, height) for x in (0, width)]
+    return pixels, np.vstack([labels + shift for (_, labels), shift in zip(samples, shifts, strict=True)])
+
+
+def warp(sample: Sample, size_wh: tuple[int, int], settings: Train, rng: np.random.Generator) -> Sample:
+    """Scale, turn and shift onto a canvas of `size_wh`."""
+    pixels, labels = sample
+    size, source = np.array(size_wh), np.array(pixels.shape[1::-1])
+    scale = rng.uniform(1 - settings.scale, 1 + settings.scale)
+    linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(-settings.degrees, settings.degrees), scale)[:, :2]
+    room = settings.translate * size + np.maximum(source - size, 0) * scale / 3
+    shift = size / 2 - linear @ (source / 2) + rng.uniform(-room, room)
+    # OpenCV counts from pixel centres, boxes from pixel corners.
+    matrix = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
+    warped = cv2.warpAffine(pixels, matrix, size_wh, borderValue=(PADDING,) * 3)
+    corners = labels[:, [1, 2, 3, 2, 3, 4, 1, 4]].reshape(-1, 4, 2) @ linear.T + shift
+    whole = np.hstack([corners.min(1), corners.max(1)])
+    cut = whole.clip(0, np.tile(size, 2))
+    least = np.minimum(2, whole[:, 2:] - whole[:, :2])
+    visible = (area(cut) >= LEAST_VISIBLE * area(whole)) & (cut[:, 2:] - cut[:, :2] >= least).all(1)
+    return warped, np.column_stack([labels[:, 0], cut])[visible]
+
+
+def relight(pixels: Array, settings: Train, rng: np.random.Generator) -> Array:
+    """Change brightness and its curve, for gray as for colour; Ultralytics skips this on one channel."""
+    hue, saturation, gain, curve = rng.uniform(-1, 1, 4)
+    levels = np.arange(256)
+    value = 255 * (levels / 255) ** (2 ** (curve * settings.hsv_v)) * (1 + gain * settings.hsv_v)
+    if pixels.ndim == 2:
+        return np.asarray(cv2.LUT(pixels, value.clip(0, 255).round().astype(np.uint8)))
+    planes = [(levels + round(hue * settings.hsv_h * 180)) % 180, levels * (1 + saturation * settings.hsv_s), value]
+    table = np.stack(planes, axis=-1).clip(0, 255).round().astype(np.uint8)[None]
+    return np.asarray(cv2.cvtColor(cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_BGR2HSV), table), cv2.COLOR_HSV2BGR))

@@ -1,0 +1,108 @@
+"""Batches for Ultralytics' trainer. Its own loader pads to squares, writes into the data set and skips bad rows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset, Sampler
+
+from botsight.camera import channels_first, input_size, pad, read_frame
+from botsight.geometry import Array, from_centres, to_centres
+from botsight.settings import Train
+from botsight.training import augment
+
+Turn = tuple[int, int]
+
+
+class Frames(Dataset[dict[str, Any]]):
+    """Indexed by epoch and frame. Augmentation is drawn from those and the seed, so workers change nothing."""
+
+    def __init__(self, images: list[Path], stride: int, settings: Train | None, mirrored: Array) -> None:
+        self.images, self.settings, self.mirrored = images, settings, mirrored
+        height, width = read_frame(images[0].read_bytes()).shape[:2]
+        self.frame_wh = width, height
+        self.size_wh = input_size(self.frame_wh, stride)
+        self.rows = []
+        for image in images:
+            text = (image.parent.parent / "labels" / f"{image.stem}.txt").read_text()
+            self.rows.append(np.array(text.split(), float).reshape(-1, 5))
+        # The trainer looks here for the most boxes in a frame.
+        self.labels = [{"cls": rows[:, :1], "bboxes": rows[:, 1:]} for rows in self.rows]
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def _sample(self, index: int) -> augment.Sample:
+        rows = self.rows[index]
+        xyxy = from_centres(rows[:, 1:]) * np.tile(self.frame_wh, 2)
+        return read_frame(self.images[index].read_bytes()), np.column_stack([rows[:, 0], xyxy])
+
+    def _augmented(self, epoch: int, index: int, settings: Train) -> augment.Sample:
+        rng = np.random.default_rng([settings.seed, epoch, index])
+        sample = self._sample(index)
+        if epoch < settings.epochs - settings.close_mosaic and rng.random() < settings.mosaic:
+            others = [self._sample(other) for other in rng.integers(len(self), size=3)]
+            sample = augment.mosaic([[sample, *others][place] for place in rng.permutation(4)])
+        if rng.random() < settings.fliplr:
+            sample = augment.mirror(sample, self.mirrored)
+        pixels, labels = augment.warp(sample, self.size_wh, settings, rng)
+        return augment.relight(pixels, settings, rng), labels
+
+    def __getitem__(self, turn: Turn) -> dict[str, Any]:
+        epoch, index = turn
+        if self.settings:
+            pixels, labels = self._augmented(epoch, index, self.settings)
+        else:
+            pixels, labels = self._sample(index)
+            pixels = pad(pixels, self.size_wh)
+            labels[:, 1:] += np.tile(np.subtract(self.size_wh, self.frame_wh) // 2, 2)
+        return {
+            "img": channels_first(pixels),
+            "cls": labels[:, :1],
+            "bboxes": to_centres(labels[:, 1:]) / np.tile(self.size_wh, 2),
+            "im_file": self.images[index].name,
+        }
+
+
+def collate(samples: list[dict[str, Any]]) -> dict[str, Any]:
+    images = torch.from_numpy(np.stack([sample["img"] for sample in samples]))
+    counts = [len(sample["cls"]) for sample in samples]
+    return {
+        "img": images,
+        **{key: torch.from_numpy(np.vstack([sample[key] for sample in samples])).float() for key in ("cls", "bboxes")},
+        "batch_idx": torch.from_numpy(np.repeat(np.arange(len(samples)), counts)).float(),
+        "im_file": [sample["im_file"] for sample in samples],
+        "ori_shape": [tuple(images.shape[2:])] * len(samples),
+        "ratio_pad": [((1.0, 1.0), (0, 0))] * len(samples),
+    }
+
+
+class Epochs(Sampler[Turn]):
+    """Every frame once an epoch; shuffled where there is a seed."""
+
+    def __init__(self, count: int, seed: int | None) -> None:
+        self.count, self.seed, self.epoch = count, seed, 0
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Turn]:
+        order = np.arange(self.count)
+        if self.seed is not None:
+            np.random.default_rng([self.seed, self.epoch]).shuffle(order)
+        return iter([(self.epoch, index) for index in order.tolist()])
+
+
+def batches(frames: Frames, size: int, workers: int) -> DataLoader[dict[str, Any]]:
+    return DataLoader(
+        frames,
+        batch_size=size,
+        sampler=Epochs(len(frames), frames.settings.seed if frames.settings else None),
+        collate_fn=collate,
+        num_workers=workers,
+        persistent_workers=workers > 0,
+        # A last batch of one or two frames would jolt the batch norm statistics.
+        drop_last=frames.settings is not None and len(frames) > size,
+    )

@@ -1,0 +1,170 @@
+"""Making a workspace, and keeping its managed files in step with the installed library."""
+
+import json
+import logging
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from botsight import fingerprint, paths, settings
+from botsight.data import seal
+from botsight.errors import BotsightError
+from botsight.files import decode_text, read_json, write_atomic, write_json
+
+# The managed files as botsight last wrote them: the base for merging a new version with the user's edits.
+ORIGINALS = Path("stages/.originals.json")
+ORIGINALS_FORMAT = 1
+MANAGED = (
+    *("dvc.yaml", ".dvcignore", ".gitattributes", ".gitignore", ".github/workflows/review.yml"),
+    *("stages/*.py", "stages/*.vega.json", "pipelines/*.py"),
+)
+
+log = logging.getLogger(__name__)
+
+
+def enter() -> None:
+    """Move to the root of the workspace that the current folder lies in."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / paths.PARAMS).exists() and (folder / "stages").is_dir():
+            os.chdir(folder)
+            return
+    raise BotsightError("This is not a botsight workspace. Make one with `botsight init DIR --classes a,b`.")
+
+
+def _template() -> dict[str, str]:
+    found = sorted(path for pattern in MANAGED for path in paths.TEMPLATE.glob(pattern))
+    return {path.relative_to(paths.TEMPLATE).as_posix(): path.read_text(encoding="utf-8") for path in found}
+
+
+def _run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"DVC_NO_ANALYTICS": "1"})
+    if done.returncode:
+        raise BotsightError(f"`{' '.join(command)}` failed:\n{done.stderr.strip()}")
+
+
+def fingerprints_text() -> str:
+    stages = sorted(path.stem for path in (paths.TEMPLATE / "stages").glob("*.py"))
+    head = "# The library code that each stage runs. Written by `botsight upgrade`.\n"
+    return head + "".join(f"{stage}: {fingerprint.of_stage(stage)}\n" for stage in stages)
+
+
+def prepare_data_folders() -> None:
+    """Each source is tracked by DVC on its own; `dvc repro` fills in the hashes."""
+    for source in paths.SOURCES:
+        pointer = paths.RAW / f"{source}.dvc"
+        if not pointer.exists():
+            write_atomic(pointer, f"outs:\n- path: {source}\n  hash: md5\n")
+        # A folder whose files have not been pulled must stay missing, or DVC would record it as emptied.
+        if not re.search(r"nfiles: [1-9]", pointer.read_text(encoding="utf-8")):
+            (paths.RAW / source).mkdir(exist_ok=True)
+    if not paths.SEAL.exists():
+        seal.write(paths.SEAL, seal.Seal())
+
+
+def set_params(values: dict[str, str]) -> None:
+    """Replace the values of settings, given as YAML, and leave the rest of the file as it is."""
+    text = decode_text(paths.PARAMS.read_bytes()).replace("\r\n", "\n")
+    for key, value in values.items():
+        if not (found := re.search(rf"^ +{key}:(.*?(?:\n *- .*?)*)(  # .*)?$(?!\n *- )", text, re.MULTILINE)):
+            raise BotsightError(f"Set `{key}: {value}` in {paths.PARAMS}, then run the command again.")
+        text = f"{text[: found.start(1)]} {value}{text[found.end(1) :]}"
+    write_atomic(paths.PARAMS, text)
+
+
+def init(folder: Path, classes: list[str], size: str, color: str, model: str) -> None:
+    chosen = {"convert": {"classes": classes}, "adapt": {"size": size, "color": color}}
+    settings.parse(settings.Convert, chosen)
+    camera = settings.parse(settings.Adapt, chosen)
+    taken = [name for name in [*_template(), str(paths.PARAMS)] if (folder / name).exists() and name[0] != "."]
+    if taken:
+        raise BotsightError(f"{folder} already has {taken[0]}. Choose another folder, or run `botsight upgrade` there.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if Path(model).is_file():
+        model = Path(os.path.relpath(model, folder)).as_posix()
+    os.chdir(folder)
+    if not Path(".git").exists():
+        _run("git", "init", "--quiet", "--initial-branch=main")
+    for name, text in _template().items():
+        own = decode_text(Path(name).read_bytes()) + "\n" if Path(name).exists() else ""
+        write_atomic(Path(name), own + text)
+    if not Path(".dvc").exists():
+        _run(sys.executable, "-m", "dvc", "init", "--quiet")
+    _quieten_dvc()
+    values = {
+        "classes": json.dumps(classes, ensure_ascii=False),
+        "size": "x".join(map(str, camera.size)) if camera.size else "auto",
+        "color": camera.color,
+        "model": model if re.fullmatch(r"[\w./-]+", model) else json.dumps(model, ensure_ascii=False),
+    }
+    write_atomic(paths.PARAMS, (paths.TEMPLATE / paths.PARAMS).read_bytes())
+    set_params(values)
+    _finish()
+
+
+def _quieten_dvc() -> None:
+    from dvc.config import Config
+
+    with Config(".dvc").edit() as config:
+        config["core"] |= {"analytics": False, "check_update": False}
+
+
+def _finish() -> None:
+    write_atomic(paths.FINGERPRINTS, fingerprints_text())
+    prepare_data_folders()
+    if not paths.TEMPLATE.samefile("."):
+        write_json(ORIGINALS, {"format": ORIGINALS_FORMAT, "files": _template()})
+
+
+def _merge(own: str, original: str, new: str) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("own", "original", "new")]
+        for file, text in zip(files, (own, original, new), strict=True):
+            file.write_bytes(text.encode())
+        merged = subprocess.run(["git", "merge-file", "--stdout", *files], capture_output=True)
+    return None if merged.returncode else merged.stdout.decode()
+
+
+def _add_new_settings() -> None:
+    """Insert the template's line for each setting that is missing. Nothing that is there changes."""
+    template = (paths.TEMPLATE / paths.PARAMS).read_text(encoding="utf-8")
+    own = settings.read_yaml(paths.PARAMS)
+    before = text = decode_text(paths.PARAMS.read_bytes()).replace("\r\n", "\n")
+    for section, body in re.findall(r"^(\w+):\n((?:  .*\n)+)", template, re.MULTILINE):
+        if section not in own:
+            text = f"{text.rstrip()}\n\n{section}:\n{body}"
+        elif found := re.search(rf"^{section}:.*\n(?:\s*#.*\n|\n)*( +)\w", text, re.MULTILINE):
+            lines = [line.strip() for line in body.splitlines() if line.split(":")[0].strip() not in own[section]]
+            # The template's model is the sample's; leaving it out keeps the default.
+            added = "".join(f"{found[1]}{line}\n" for line in lines if not line.startswith(("model:", "classes:")))
+            text = text[: found.start(1)] + added + text[found.start(1) :]
+    if text != before:
+        write_atomic(paths.PARAMS, text)
+        log.info("Added new settings to %s", paths.PARAMS)
+
+
+def upgrade() -> None:
+    stored = read_json(ORIGINALS) if ORIGINALS.exists() else {"format": ORIGINALS_FORMAT, "files": {}}
+    if stored["format"] > ORIGINALS_FORMAT:
+        raise BotsightError(f"{ORIGINALS} has format {stored['format']}, from a newer botsight. Install that one.")
+    clashes = []
+    for name, new in _template().items():
+        path = Path(name)
+        own = decode_text(path.read_bytes()).replace("\r\n", "\n") if path.exists() else None
+        merged = new if own in (None, new) else _merge(own or "", stored["files"].get(name, ""), new)
+        if merged is None:
+            write_atomic(Path(f"{name}.new"), new)
+            clashes.append(name)
+        elif merged != own:
+            write_atomic(path, merged)
+            log.info("Updated %s", name)
+    _add_new_settings()
+    _finish()
+    if clashes:
+        raise BotsightError(
+            f"Your edits to {', '.join(clashes)} overlap with this version's changes, and were kept. "
+            "The new version lies beside each as NAME.new: carry its changes over, then delete it."
+        )
+    log.info("The workspace matches the installed botsight. `dvc repro` reruns the stages whose code changed.")

@@ -1,0 +1,12 @@
+"""Write reports/report.html and reports/report.md."""
+
+from botsight import settings, stage
+from botsight.reporting.report import report
+
+
+def main() -> None:
+    report(settings.load(settings.Report))
+
+
+if __name__ == "__main__":
+    stage.run("report", main)

@@ -1,0 +1,28 @@
+"""Deal session blocks to train and valid, and write the YOLO data set."""
+
+from botsight import paths, settings, stage, tables
+from botsight.camera import Camera
+from botsight.data import dataset, findings, split_record
+from botsight.data.split import split
+
+
+def main() -> None:
+    classes = settings.load(settings.Convert).classes
+    frames, links = tables.read(paths.DEDUPED, "frames"), tables.read(paths.DEDUPED, "links")
+    boxes, camera = tables.read(paths.ADAPTED, "boxes"), Camera.read(paths.ADAPTED)
+    record = split_record.read(paths.SPLIT_RECORD)
+
+    assignment = split(frames, boxes, links, record, classes, settings.load(settings.Split))
+    frames = dataset.with_image_names(assignment.frames)
+
+    split_record.write(paths.SPLIT_RECORD, assignment.record)
+    dataset.write(paths.DATASET, frames, boxes, paths.ADAPTED, classes)
+    dataset.write_truth(paths.VALID_TRUTH, "valid", frames, boxes, camera, classes)
+    dataset.write_truth(paths.TEST_TRUTH, "test", frames, boxes, camera, classes)
+    tables.write(paths.SPLIT, frames=frames.drop(columns="thumbnail"))
+    findings.announce(assignment.findings)
+    findings.write(paths.SPLIT / "findings.json", assignment.findings)
+
+
+if __name__ == "__main__":
+    stage.run("split", main)
