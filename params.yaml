@@ -31,7 +31,7 @@ split:
 
 train:
   model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
-  epochs: 30  # passes over the training frames
+  epochs: 24  # passes over the training frames
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation

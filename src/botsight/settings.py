@@ -137,7 +137,7 @@ class Split(Section):
 class Train(Section):
     section = "train"
     model: str = "yolo11n.pt"
-    epochs: Positive = 30
+    epochs: Positive = 24
     batch: Positive = 8
     patience: Count = 0
     seed: Count = 0

@@ -10,7 +10,7 @@ ENOUGH_ROBOT_FRAMES = 30
 SYNTHETIC = "synthetic-"
 # Bounds on the brightness and sharpness that `adapt` measures.
 DARK, BRIGHT = 40, 190
-BLURRED = 0.08
+BLURRED = 0.44
 
 
 def image_stem(source: str, pixel_hash: str) -> str:

@@ -38,10 +38,11 @@ def _as_coco(table: pd.DataFrame, extra: str, values: list[float]) -> COCO:
     rows = zip(table.frame.tolist(), table.class_id.tolist(), xywh.tolist(), values, strict=True)
     coco = COCO()
     coco.dataset = {
+        "categories": [],
         "annotations": [
             {"id": number, "image_id": frame, "category_id": class_id, "bbox": box, "area": 1, extra: value}
             for number, (frame, class_id, box, value) in enumerate(rows, 1)
-        ]
+        ],
     }
     coco.createIndex()
     return coco

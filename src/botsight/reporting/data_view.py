@@ -55,6 +55,11 @@ def _spread(rows: pd.DataFrame, count: int) -> pd.DataFrame:
     return rows.iloc[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
 
 
+def _samples(frames: pd.DataFrame) -> pd.DataFrame:
+    """By content hash: even steps fall in time with sessions of equal length, and show the same moment of each."""
+    return frames.sort_values(["hash", "path"]).head(SAMPLES_A_SPLIT).sort_index()
+
+
 def _strip(session: str, frames: pd.DataFrame) -> Strip:
     cells = _spread(frames, TIMELINE_CELLS).split.tolist()
     return Strip(session, len(frames), [(fate, len(list(run))) for fate, run in groupby(cells)])
@@ -83,7 +88,7 @@ def describe(
         findings=findings,
         sessions=len(sessions),
         timeline=[_strip(session, own) for session, own in sessions[:MOST_ROWS]],
-        samples={name: show(_spread(frames[frames.split == name], SAMPLES_A_SPLIT)) for name in layout.SPLITS},
+        samples={name: show(_samples(frames[frames.split == name])) for name in layout.SPLITS},
         twins=list(zip(show(dropped), show(by_path.loc[dropped.twin_of]), dropped.reason, strict=True)),
         rejected=list(zip(rejected.path[:MOST_ROWS], rejected.reason[:MOST_ROWS], strict=True)),
     )

@@ -54,7 +54,7 @@ SESSIONS = [
     *(Session("phone", f"photos-{n + 1}", n, 30) for n in range(3)),
     *(Session("robot", f"drive-{n + 1:02}", 10 + n, 26) for n in range(14)),
     *(Session("test", f"trial-{n + 1:02}", 40 + n, 10) for n in range(18)),
-    *(Session("test", f"lights-off-{n + 1}", 70 + n, 10, lights_off=True) for n in range(2)),
+    *(Session("test", f"lights-off-{n + 1}", 70 + n, 4, lights_off=True) for n in range(5)),
 ]
 FAILURES = Session("failures", "lights-off", 90, 60, lights_off=True)
 

@@ -36,10 +36,24 @@ def mirror(sample: Sample, mirrored: Array) -> Sample:
 
 def mosaic(samples: list[Sample]) -> Sample:
     """Four frames side by side; `warp` then cuts one frame's worth out of them."""
-    height, width = samples[0][0].shape[:2]
-    pixels = np.vstack([np.hstack([samples[row][0], samples[row + 1][0]]) for row in (0, 2)])
-    shifts = [np.array([0, x, y, x, y]) for y in (0, height) for x in (0, width)]
-    return pixels, np.vstack([labels + shift for (_, labels), shift in zip(samples, shifts, strict=True)])
+    top, bottom = side_by_side(*samples[:2]), side_by_side(*samples[2:])
+    shift = len(top[0])
+    return np.vstack([top[0], bottom[0]]), np.vstack([top[1], bottom[1] + [0, 0, shift, 0, shift]])
+
+
+def upright_photo(sample: Sample) -> Sample | None:
+    """The picture between the bars of a frame that is at least a third padding, as a portrait photo is."""
+    pixels, labels = sample
+    width = pixels.shape[1]
+    # JPEG leaves the bars of a colour frame a few levels off.
+    columns = np.abs(pixels[::8].astype(np.int16) - PADDING).swapaxes(0, 1).reshape(width, -1).max(1) > 4
+    bar = int(min(columns.argmax(), columns[::-1].argmax(), *labels[:, 1], *(width - labels[:, 3])))
+    return (pixels[:, bar : width - bar], labels - [0, bar, 0, bar, 0]) if bar >= width / 6 else None
+
+
+def side_by_side(left: Sample, right: Sample) -> Sample:
+    shift = left[0].shape[1]
+    return np.hstack([left[0], right[0]]), np.vstack([left[1], right[1] + [0, shift, 0, shift, 0]])
 
 
 def warp(sample: Sample, size_wh: tuple[int, int], settings: Train, rng: np.random.Generator) -> Sample:

@@ -13,6 +13,8 @@ from botsight.geometry import Array, from_centres, to_centres
 from botsight.settings import Train
 from botsight.training import augment
 
+PAIRED = 0.85
+
 Turn = tuple[int, int]
 
 
@@ -45,6 +47,11 @@ class Frames(Dataset[dict[str, Any]]):
         if epoch < settings.epochs - settings.close_mosaic and rng.random() < settings.mosaic:
             others = [self._sample(other) for other in rng.integers(len(self), size=3)]
             sample = augment.mosaic([[sample, *others][place] for place in rng.permutation(4)])
+        elif rng.random() < PAIRED and (own := augment.upright_photo(sample)):
+            # A second photo in place of the bars nearly doubles what a step sees, at no cost.
+            partners = (augment.upright_photo(self._sample(other)) for other in rng.integers(len(self), size=4))
+            if partner := next(filter(None, partners), None):
+                sample = augment.side_by_side(*((own, partner) if rng.random() < 0.5 else (partner, own)))
         if rng.random() < settings.fliplr:
             sample = augment.mirror(sample, self.mirrored)
         pixels, labels = augment.warp(sample, self.size_wh, settings, rng)

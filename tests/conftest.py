@@ -1,0 +1,164 @@
+"""Two ways to run a workspace: the real `dvc repro`, and the same stage scripts in this process, which is quick."""
+
+import csv
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scenes
+from ruamel.yaml import YAML
+
+ROOT = Path(__file__).parent.parent
+DATA_STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split")
+
+
+class Workspace:
+    def __init__(self, root):
+        self.root = Path(root)
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def set(self, **sections):
+        yaml = YAML()
+        params = yaml.load(self / "params.yaml")
+        for section, values in sections.items():
+            params[section].update(values)
+        yaml.dump(params, self / "params.yaml")
+
+    def run(self, *command, ok=True, env=None):
+        """Returns all that was printed. A clean environment, because Ultralytics behaves better under pytest."""
+        clean = {key: value for key, value in os.environ.items() if not key.startswith(("PYTEST", "GIT_", "YOLO"))}
+        clean["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{clean['PATH']}"
+        for role in ("AUTHOR", "COMMITTER"):
+            clean |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
+        done = subprocess.run(command, cwd=self.root, env=clean | (env or {}), capture_output=True, text=True)
+        output = done.stdout + done.stderr
+        assert (done.returncode == 0) == ok, output
+        assert "Traceback" not in output, output
+        self.stdout = done.stdout
+        return output
+
+    def repro(self, *targets, **options):
+        """The stages that ran."""
+        self.output = self.run("dvc", "repro", *targets, **options)
+        return re.findall(r"Running stage '(\w+)'", self.output)
+
+    def json(self, *arguments, ok=True):
+        self.run("botsight", *arguments, "--json", ok=ok)
+        return json.loads(self.stdout)
+
+    def commit(self, message):
+        self.run("git", "add", "-A")
+        self.run("git", "commit", "-qm", message)
+        return self.run("git", "rev-parse", "HEAD").strip()
+
+    def stages(self, *names):
+        """Run stage scripts in this process. Without names, the data stages but the slow `validate`."""
+        for name in names or [name for name in DATA_STAGES if name != "validate"]:
+            runpy.run_path(str(ROOT / "stages" / f"{name}.py"))["main"]()
+        return self.frames() if (self / "data/dataset/frames.csv").exists() else {}
+
+    def findings(self):
+        self.stages(*DATA_STAGES)
+        files = ("data/interim/validate.json", "data/interim/split/findings.json")
+        return {each["code"]: each["items"] for file in files for each in json.loads((self / file).read_text())}
+
+    def frames(self):
+        with (self / "data/dataset/frames.csv").open(newline="", encoding="utf-8") as file:
+            return {row["path"]: row for row in csv.DictReader(file)}
+
+    def result(self, path):
+        """The data set's pixels for a raw frame, and its boxes as class, x1, y1, x2, y2 on those pixels."""
+        import cv2
+
+        row = self.frames()[path]
+        assert row["image"], row
+        image = self / "data/dataset" / row["image"]
+        pixels = cv2.imread(str(image), cv2.IMREAD_UNCHANGED)
+        values = np.array((image.parent.parent / "labels" / f"{image.stem}.txt").read_text().split(), float)
+        c, x, y, w, h = values.reshape(-1, 5).T * np.array([1, *pixels.shape[1::-1] * 2])[:, None]
+        return pixels, np.column_stack([c, x - w / 2, y - h / 2, x + w / 2, y + h / 2])
+
+    def copy(self, target):
+        shutil.copytree(self.root, target)
+        return Workspace(target)
+
+
+@pytest.fixture
+def ws(tmp_path, monkeypatch):
+    """An empty workspace as the current folder, for `stages`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BOTSIGHT_WORKERS", "1")
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    workspace = Workspace(tmp_path)
+    workspace.set(convert={"classes": ["disc", "square"]}, adapt={"size": "128x96", "color": "gray"})
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def blank(tmp_path_factory):
+    """What `botsight init` makes, set to train in seconds."""
+    folder = tmp_path_factory.mktemp("blank")
+    workspace = Workspace(folder)
+    workspace.run("botsight", "init", ".", "--classes", "disc,square", "--model", str(ROOT / "tests/tiny.yaml"))
+    shutil.copy(ROOT / "tests/tiny.yaml", folder)
+    workspace.set(train={"model": "tiny.yaml", "epochs": 12, "lr0": 0.01})
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def no_network(tmp_path_factory):
+    """An environment in which every Python process logs, and is refused, any attempt to use the network."""
+    folder = tmp_path_factory.mktemp("no_network")
+    (folder / "attempts").touch()
+    (folder / "sitecustomize.py").write_text(
+        "import sys\n"
+        "def refuse(event, args):\n"
+        "    lookup = event in ('socket.getaddrinfo', 'socket.gethostbyname', 'urllib.Request')\n"
+        "    sending = event in ('socket.connect', 'socket.sendto') and isinstance(args[1], tuple)\n"
+        "    fetching = event == 'subprocess.Popen' and {'pip', 'uv', 'curl', 'daemon'} & set(map(str, args[1]))\n"
+        "    if lookup or sending or fetching:\n"
+        f"        print(event, args[:2], file=open({str(folder / 'attempts')!r}, 'a'))\n"
+        "        raise OSError('no network in this test')\n"
+        "sys.addaudithook(refuse)\n"
+    )
+    return {"PYTHONPATH": str(folder), "ULTRALYTICS_API_KEY": "secret-api-key", "CI": ""}
+
+
+@pytest.fixture(scope="session")
+def trained(blank, no_network, tmp_path_factory):
+    """One committed run of the whole DAG, without a network, on data with one of everything. Copy it to change it."""
+    from PIL import ExifTags, Image
+
+    workspace = blank.copy(tmp_path_factory.mktemp("trained") / "work space")
+    root = workspace.root
+    workspace.run("git", "remote", "add", "origin", "https://user:secret-token@example.invalid/robot.git")
+    workspace.commit("Start")
+    for number in range(5):
+        scenes.session(f"robot/run{number}", 24, number, root)
+    for number in range(6):
+        scenes.session(f"test/trial{number}", 6, 10 + number, root)
+    pixels, boxes = scenes.scene(50_000)
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "secret-place"
+    Image.fromarray(pixels).save(scenes.put("phone/desk/gps.jpg", b"", root), exif=exif)
+    scenes.put("phone/desk/gps.xml", scenes.voc_text([(["Disc ", "square"][c], *xyxy) for c, *xyxy in boxes]), root)
+    scenes.frame("phone/desk/empty.png", scenes.texture(1), [], root)
+    scenes.put("phone/desk/unlabelled.png", scenes.scene(50_001)[0], root)
+    pixels, boxes = scenes.scene(3)
+    scenes.frame("robot/run0/f3 again.png", scenes.noisy(pixels, 2), boxes, root)
+    pixels, boxes = scenes.scene(1005)
+    scenes.frame("robot/run1/a faulty twin.png", pixels, [boxes[0], (1, 90, 50, 20, 70)], root)
+    workspace.run("botsight", "seal")
+    workspace.ran = workspace.repro(env=no_network)
+    workspace.first_commit = workspace.commit("First model")
+    workspace.network_attempts = Path(no_network["PYTHONPATH"], "attempts").read_text()
+    return workspace

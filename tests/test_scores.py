@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from botsight import tables
+from botsight.camera import Camera
+from botsight.evaluation import matching, scores, threshold
+from botsight.evaluation.truth import DETECTIONS, Truth
+from botsight.settings import Calibrate
+
+BOXES = {"frame": "int64", "class_id": "int32", **dict.fromkeys(tables.XYXY, "float64"), "difficult": "bool"}
+
+
+def truth_of(sessions, boxes, classes=("a", "b", "c", "d"), **columns):
+    frames = pd.DataFrame({"session": sessions, "path": [f"f{row}" for row in range(len(sessions))]})
+    usual = {"hash": "", "boxes_hash": "", "brightness": 100, "sharpness": 0.6, "left": 0, "window_width": 320}
+    frames = frames.assign(**usual | {"recording": frames.session} | columns)
+    return Truth(frames, tables.build(boxes, BOXES), list(classes), Camera(320, 240, True))
+
+
+def scored(truth, detections, at=0.5):
+    return scores.score(truth, matching.match(truth.boxes, tables.build(detections, DETECTIONS)), at, "model")
+
+
+def by_pycocotools(truth, detections, frames):
+    """Its whole documented route, from the files' form to `stats`."""
+
+    def entry(row):
+        box = [row.x1, row.y1, row.x2 - row.x1, row.y2 - row.y1]
+        return {"image_id": row.frame, "category_id": row.class_id, "bbox": box, "area": box[2] * box[3]}
+
+    coco = COCO()
+    coco.dataset = {
+        "images": [{"id": row} for row in range(len(truth.frames))],
+        "categories": [{"id": index} for index in range(len(truth.classes))],
+        "annotations": [
+            entry(row) | {"id": number, "iscrowd": int(row.difficult)}
+            for number, row in enumerate(truth.boxes.itertuples(), 1)
+        ],
+    }
+    coco.createIndex()
+    evaluator = COCOeval(coco, coco.loadRes([entry(r) | {"score": r.score} for r in detections.itertuples()]), "bbox")
+    evaluator.params.imgIds = list(frames)
+    evaluator.evaluate()
+    evaluator.accumulate()
+    evaluator.summarize()
+    return pytest.approx((evaluator.stats[1], evaluator.stats[0]), abs=1e-6)
+
+
+def maps(found):
+    return found.scores["map50"].value, found.scores["map50_95"].value
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_map_equals_pycocotools_with_crowds_ties_empty_frames_and_absent_classes(seed):
+    rng = np.random.default_rng(seed)
+
+    def box():
+        corner = rng.integers(0, 12, 2) * 10
+        return np.concatenate([corner, corner + rng.integers(2, 9, 2) * 10]).astype(float)
+
+    boxes = [
+        (frame, rng.integers(3), *box(), rng.random() < 0.15) for frame in range(24) for _ in range(rng.poisson(2.5))
+    ]
+    found = [
+        (
+            frame,
+            class_id if rng.random() < 0.9 else 3,
+            rng.integers(1, 10) / 10,
+            *(np.array(xyxy) + rng.integers(-4, 5, 4)),
+        )
+        for frame, class_id, *xyxy, _ in boxes
+        for _ in range(rng.integers(3))
+    ]
+    found += [(rng.integers(27), rng.integers(4), rng.integers(1, 6) / 10, *box()) for _ in range(60)]
+    found += [(0, 0, rng.integers(1, 9) / 10, *box()) for _ in range(120 * (seed % 2))]
+    found = [found[index] for index in rng.permutation(len(found))]
+    truth, table = truth_of([f"s{frame // 7}" for frame in range(28)], boxes), tables.build(found, DETECTIONS)
+    card = scored(truth, found)
+    assert maps(card.overall) == by_pycocotools(truth, table, range(28))
+    assert maps(next(each for each in card.slices if each.name == "s1")) == by_pycocotools(truth, table, range(7, 14))
+    without_first = tuple(card.overall.scores[name].without[0] for name in ("map50", "map50_95"))
+    assert without_first == by_pycocotools(truth, table, range(7, 28))
+
+
+def test_map_equals_pycocotools_on_a_trained_models_detections(trained):
+    truth = Truth.read(trained / "data/interim/test")
+    detections = pd.read_parquet(trained / "data/interim/test_detections.parquet")
+    assert maps(scored(truth, detections).overall) == by_pycocotools(truth, detections, range(len(truth.frames)))
+
+
+def test_mistakes_are_told_apart():
+    boxes = [(frame, 0, 100, 100, 140, 140, frame == 5) for frame in range(6)]
+    found = [
+        *[(0, 0, 0.9, 100, 100, 140, 140), (0, 0, 0.8, 102, 100, 140, 140)],
+        (1, 1, 0.9, 100, 100, 140, 140),
+        (2, 0, 0.9, 120, 100, 160, 140),
+        (3, 0, 0.9, 0, 0, 20, 20),
+        (4, 0, 0.4, 100, 100, 140, 140),
+        (5, 0, 0.9, 100, 100, 140, 140),
+    ]
+    card = scored(truth_of(["s"] * 8, boxes), found)
+    assert card.mistakes == {"missed": 2, "false alarm": 1, "wrong class": 1, "poor box": 1, "duplicate": 1}
+    assert card.wrong_frames == {"f0": 1, "f1": 1, "f2": 1, "f3": 2, "f4": 1}
+    assert [card.headline()[name] for name in ("precision", "recall", "false_alarms")] == [0.2, 0.2, 50]
+    assert card.overall.scores["recall"].interval is None
+    assert "speak for that recording only" in card.notes[0]
+    assert "Only 1 of 4 classes were tested" in card.notes[1]
+
+
+def test_slices_and_flicker():
+    boxes = [(frame, 0, 0, 10, 12, 22, False) for frame in range(4)] + [(4, 1, 200, 100, 320, 220, False)]
+    found = [(frame, 0, 0.9, 0, 10, 12, 22) for frame in (0, 2)] + [(5, 1, 0.9, 1, 1, 9, 9)]
+    truth = truth_of(list("aaabbb"), boxes, brightness=[20, 100, 20, 100, 220, 100], sharpness=[0.6] * 4 + [0.1] * 2)
+    card = scored(truth, found)
+    recall = {
+        each.name: each.scores["recall"].value for each in card.slices[1:] if each.objects and each.group != "class"
+    }
+    assert recall == pytest.approx(
+        {"under 16 px": 0.5, "96 px and up": 0, "cut left": 0.5, "cut right": 0, "dark": 1, "normal": 0, "bright": 0}
+        | {"blurred": 0, "sharp": 0.5, "a": 2 / 3, "b": 0},
+        abs=1e-6,
+    )
+    assert next(each for each in card.slices if each.name == "background").scores["false_alarms"].value == 100
+    assert card.flicker == (2, 2)
+
+
+def test_a_model_that_finds_nothing_scores_zero():
+    truth = truth_of(["a", "b"], [(frame, 0, 1, 1, 9, 9, False) for frame in range(2)])
+    assert set(scored(truth, []).headline().values()) == {0}
+    assert threshold.choose(matching.match(truth.boxes, tables.build([], DETECTIONS)), Calibrate())[0] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("goal", "target", "expected", "met"),
+    [("f1", 1, 0.55, True), ("precision", 0.99, 0.75, True), ("recall", 0.8, 0.1, True), ("recall", 1, 0.55, False)],
+)
+def test_the_threshold_meets_the_goal(goal, target, expected, met):
+    truth = truth_of(["s"] * 8, [(frame, 0, 1, 1, 9, 9, False) for frame in (0, 1, 3, 7)] + [(0, 1, 1, 1, 9, 9, False)])
+    found = tables.build([(frame, 0, round(0.9 - frame / 10, 1), 1, 1, 9, 9) for frame in range(8)], DETECTIONS)
+    chosen, note = threshold.choose(matching.match(truth.boxes, found), Calibrate(goal=goal, target=target))
+    assert (chosen, note is None) == (expected, met)
