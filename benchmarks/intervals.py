@@ -22,7 +22,7 @@ CLASSES = 2
 
 @dataclass(frozen=True)
 class World:
-    """A detection's logit is `skill`, plus the session's ease, plus an ease that drifts from frame to frame, plus noise."""
+    """A detection's logit is `skill`, plus the session's ease, an ease that drifts between frames, and noise."""
 
     skill: float = 1.5
     session_spread: float = 0.7

@@ -1,12 +1,12 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-bbf27d4f6dc35b78
-calibrate: v1-8f0c4347e89c950c
-convert: v1-bedaa099f331cacd
-dedupe: v1-1988efc2a672a966
-evaluate: v1-c4482bcc086cf449
-ingest: v1-317d94cb2033f141
-provenance: v1-5bac40987ab83ec6
-report: v1-9cfadd3baa6b4cb6
-split: v1-41aa40bc43608073
-train: v1-0a8427abec53626d
-validate: v1-8ecc572fc37b3d95
+adapt: v1-0b649d48e6cd43fa
+calibrate: v1-7ac7aa32355a15df
+convert: v1-3986428e7f229641
+dedupe: v1-efe154ccc7d8a5e7
+evaluate: v1-16506d82af8be6eb
+ingest: v1-ee2dfa165b9ba888
+provenance: v1-35c61d22496e263f
+report: v1-00173b415fce114b
+split: v1-0dc00b4e8384d199
+train: v1-6a8adc1015ed40fa
+validate: v1-15295424b2755f13

@@ -49,7 +49,8 @@ def stored_as(orientation, image):
         stored = image.copy() if turn is None else image.transpose(turn)
         stored.info["exif"] = exif.tobytes()
         if np.array_equal(ImageOps.exif_transpose(stored), image):
-            return stored, exif.tobytes()
+            break
+    return stored, exif.tobytes()
 
 
 @pytest.mark.parametrize(

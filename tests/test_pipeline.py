@@ -26,7 +26,7 @@ def test_the_dag_ends_with_a_model_that_works(trained):
     assert 0 < metrics["threshold"] < 1
     assert min(metrics["test"][name] for name in ("map50", "precision", "recall")) > 0.8
     assert metrics["test"]["map50_95"] > 0.4
-    assert {"args.yaml", "results.png", "confusion_matrix.png"} <= set(os.listdir(trained / "reports/training"))
+    assert {"args.yaml", "results.png", "confusion_matrix.png"} <= set(map(str, contents(trained / "reports/training")))
     assert re.search(r"Training tiny.yaml on (CPU|CUDA|MPS) .* at 128x96x1", trained.output)
 
 
@@ -127,7 +127,7 @@ def test_training_resumes_after_a_kill(trained, tmp_path):
     with subprocess.Popen(command, cwd=ws.root, env=env, stdout=subprocess.PIPE, start_new_session=True) as run:
         assert any(line.startswith(b"Epoch 4/") for line in run.stdout)
         os.killpg(run.pid, signal.SIGKILL)
-    ws.repro("train", "--no-run-cache")
+    ws.run(*command)
     record = json.loads((ws / "models/training.json").read_text())
     assert record["resumed_at"][0] >= 5
     assert record["epochs"] == 12

@@ -17,6 +17,9 @@ def history(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("history")
     ws = trained.copy(folder / "origin")
     ws.run("git", "tag", "start", "HEAD~")
+    ws.run("dvc", "remote", "add", "-d", "store", str(folder / "store"))
+    ws.run("dvc", "push")
+    ws.commit("Add a remote")
     ws.run("git", "tag", "first")
     shutil.copy(ws / "models/best.pt", folder / "from the robot.pt")
 
@@ -31,10 +34,8 @@ def history(trained, tmp_path_factory):
     ws.set(train={"epochs": 12})
     scenes.session("test/trial6", 6, 71, ws.root)
     ws.run("botsight", "seal", "--reason", "one more session")
-    ws.run("dvc", "remote", "add", "-d", "store", str(folder / "store"))
     ws.repro()
     ws.commit("A third model")
-    ws.run("dvc", "push", "--rev", "first")
     return ws
 
 
@@ -123,6 +124,7 @@ def test_audit_traces_a_weights_file(clone, history, trained):
     assert clone.json("audit", "first")["model"] == audit["model"]
     assert "A third model" in clone.run("botsight", "audit")
 
+    clone.run("dvc", "remote", "add", "--local", "-d", "store", str(history.root.parent / "store"))
     for command in audit["restore"]:
         clone.run(*command.split())
     assert (clone / "models/best.pt").read_bytes() == weights.read_bytes()

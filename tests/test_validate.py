@@ -11,6 +11,9 @@ def test_sound_data_has_no_finding(ws):
         session(f"robot/s{number}", 17, number)
         frame(f"robot/s{number}/empty.png", np.where(texture(number) > 110, 200, 60).astype(np.uint8), [])
     session("test/t", 3, 9)
+    for path in (ws / "data/raw/robot").glob("*/f*.png"):
+        # The test scenes' backgrounds are as soft as a blurred frame's.
+        cv2.imwrite(str(path), cv2.rectangle(cv2.imread(str(path), 0), (2, 2), (125, 93), 255))
     assert ws.findings() == {}
 
 

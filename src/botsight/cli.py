@@ -64,6 +64,12 @@ def _resplit(_: argparse.Namespace) -> None:
     log.info("Forgot the splits. `dvc repro` deals them afresh; scores on valid are then not comparable with old ones.")
 
 
+def _scores(_: argparse.Namespace) -> None:
+    from botsight.reporting.summary import summary
+
+    print(summary())
+
+
 def _compare(args: argparse.Namespace) -> None:
     from botsight.reporting import review_text
     from botsight.review.compare import compare
@@ -84,10 +90,7 @@ def _audit(args: argparse.Namespace) -> None:
     from botsight.reporting import audit_text
     from botsight.review import audit
 
-    if args.frame:
-        found = audit.audit_frame(args.frame)
-    else:
-        found = audit.audit_model(args.target, remote=args.remote)
+    found = audit.audit_frame(args.frame) if args.frame else audit.audit_model(args.target, remote=args.remote)
     as_text = audit_text.of_frame if args.frame else audit_text.of_model
     print(json.dumps(found, ensure_ascii=False) if args.json else as_text(found))
 
@@ -133,6 +136,8 @@ def _parser() -> argparse.ArgumentParser:
     action = seal.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="hash the test set afresh and compare it with the seal")
     action.add_argument("--set-aside", action="store_true", help="take the test set from data/raw/robot, in place")
+
+    command("scores", _scores, "print the last run's headline scores")
 
     compare = command("compare", _compare, "review this model against a revision's, as Markdown for a pull request")
     compare.add_argument("revision", metavar="REV")

@@ -18,7 +18,10 @@ STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split", "train", 
 DATA_PACKAGES = ("dvc", "pandas", "imagehash", "pillow-heif", "great-expectations", "pycocotools")
 LEFT_OUT_BY = {
     **dict.fromkeys(["twin", "test twin", "failure twin", "superseded"], "dedupe"),
-    **{"ok": "", "excluded": "ingest", "unlabelled": "convert", "guard": "split"},
+    "ok": "",
+    "excluded": "ingest",
+    "unlabelled": "convert",
+    "guard": "split",
 }
 
 

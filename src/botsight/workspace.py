@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from botsight import fingerprint, paths, settings
 from botsight.data import seal
@@ -146,7 +147,7 @@ def _add_new_settings() -> None:
 
 
 def upgrade() -> None:
-    stored = read_json(ORIGINALS) if ORIGINALS.exists() else {"format": ORIGINALS_FORMAT, "files": {}}
+    stored: dict[str, Any] = read_json(ORIGINALS) if ORIGINALS.exists() else {"format": ORIGINALS_FORMAT, "files": {}}
     if stored["format"] > ORIGINALS_FORMAT:
         raise BotsightError(f"{ORIGINALS} has format {stored['format']}, from a newer botsight. Install that one.")
     clashes = []

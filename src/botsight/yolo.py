@@ -30,10 +30,10 @@ if platform.libc_ver()[0] == "glibc":
     for option in (M_TRIM_THRESHOLD := -1, M_MMAP_THRESHOLD := -3):
         ctypes.CDLL(None).mallopt(option, 1 << 30)
 
-import torch  # noqa: E402
-from torchvision.models.resnet import BasicBlock  # noqa: E402
-from ultralytics.nn.tasks import load_checkpoint  # noqa: E402
-from ultralytics.utils import callbacks  # noqa: E402
+import torch
+from torchvision.models.resnet import BasicBlock
+from ultralytics.nn.tasks import load_checkpoint
+from ultralytics.utils import callbacks
 
 # These are its analytics, its platform uploads and every experiment logger that happens to be installed.
 callbacks.add_integration_callbacks = lambda _: None

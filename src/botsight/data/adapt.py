@@ -72,10 +72,15 @@ class Measures(NamedTuple):
 
 
 MEASURES = {
-    **{"pixel_hash": "str", "suffix": "str", "phash": "uint64", "thumbnail": "object"},
+    "pixel_hash": "str",
+    "suffix": "str",
+    "phash": "uint64",
+    "thumbnail": "object",
     **dict.fromkeys(["brightness", "contrast", "sharpness"], "float64"),
     **dict.fromkeys(["left", "top", "window_width", "window_height"], "int32"),
-    **{"shard": "str", "offset": "int64", "length": "int32"},
+    "shard": "str",
+    "offset": "int64",
+    "length": "int32",
 }
 
 
@@ -145,7 +150,9 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
         suffix,
         int.from_bytes(np.packbits(imagehash.phash(Image.fromarray(small)).hash).tobytes()),
         cv2.resize(small, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).tobytes(),
-        *(round(value, 3) for value in (mean.item(), deviation.item(), sharpness(gray))),
+        round(mean.item(), 3),
+        round(deviation.item(), 3),
+        round(sharpness(gray), 3),
         *(left, top, width, height),
     )
 

@@ -1,4 +1,4 @@
-"""The units in which frames are dealt, from coarse to fine: groups of sessions, recordings, and blocks."""
+"""The units in which frames are dealt, from coarse to fine: groups of sessions, recordings, scenes and blocks."""
 
 from itertools import pairwise
 
@@ -31,38 +31,36 @@ def groups(pool: pd.DataFrame, settings: Split) -> Array:
     return np.asarray(pd.factorize(pool.session.map({session: joined[session] for session in joined}))[0])
 
 
-def _cut_blocks(thumbnails: Array, length: int, shortest: int) -> Array:
-    """Block numbers within one recording: cut at scene changes, then evenly."""
+def _scene_starts(thumbnails: Array, shortest: int) -> list[int]:
     steps = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).mean(1)
     usual = np.median(steps) if len(steps) else 0
-    cuts = [0]
+    starts = [0]
     for cut in np.flatnonzero(steps > max(SCENE_FACTOR * usual, SCENE_LEVELS)) + 1:
-        if min(cut - cuts[-1], len(thumbnails) - cut) >= shortest:
-            cuts.append(int(cut))
-    starts = np.zeros(len(thumbnails), int)
-    for start, end in pairwise([*cuts, len(thumbnails)]):
-        count = max(1, round((end - start) / length))
-        starts[np.linspace(start, end, count, endpoint=False).astype(int)] = 1
-    return np.cumsum(starts)
+        if min(cut - starts[-1], len(thumbnails) - cut) >= shortest:
+            starts.append(int(cut))
+    return starts
 
 
 def units(pool: pd.DataFrame, reach: Array, wanted: int, settings: Split) -> tuple[list[Array], Array]:
-    """Each frame's group, recording and block, and its place in a line that keeps every unit together."""
+    """Each frame's group, recording, scene and block, and its place in a line that keeps every unit together."""
     group = groups(pool, settings)
     timed = pool.time.notna().groupby(group).transform("all").to_numpy()
     order = np.lexsort((np.where(timed, pool.time, 0), group))
     line = pool.iloc[order]
     new_session = (line.session != line.session.shift()).to_numpy() & ~timed[order]
     paused = (line.time.diff().abs() > RECORDING_GAP_S).to_numpy()
-    recording = np.empty(len(pool), int)
-    recording[order] = np.cumsum((np.diff(group[order], prepend=-1) != 0) | new_session | paused)
+    new_recording = (np.diff(group[order], prepend=-1) != 0) | new_session | paused
 
-    block = np.empty(len(pool), int)
-    thumbnails, used = thumbnails_of(pool), 0
-    for rows in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
-        margin = int(np.median(reach[rows]))
+    new_scene, new_block = np.zeros((2, len(pool)), bool)
+    thumbnails = thumbnails_of(line)
+    for first, last in pairwise([*np.flatnonzero(new_recording), len(pool)]):
+        margin = int(np.median(reach[order[first:last]]))
         # Long enough that guard gaps leave half of it, yet never so long that a lone recording stays whole.
         length = max(1, min(max(wanted // VALID_BLOCKS, 2 * margin) + 2 * margin, len(pool) // 2))
-        block[rows] = used + _cut_blocks(thumbnails[rows], length, 2 * margin + 2)
-        used = block[rows[-1]]
-    return [group, recording, block], np.argsort(order)
+        starts = [first + start for start in _scene_starts(thumbnails[first:last], 2 * margin + 2)]
+        new_scene[starts] = True
+        for start, end in pairwise([*starts, last]):
+            count = max(1, round((end - start) / length))
+            new_block[np.linspace(start, end, count, endpoint=False).astype(int)] = True
+    place = np.argsort(order)
+    return [group, *(np.cumsum(cuts)[place] for cuts in (new_recording, new_scene, new_block))], place

@@ -26,8 +26,15 @@ from botsight.settings import Convert, FolderRules, class_key, matches
 READERS = {"xml": voc.read, "txt": yolo.read}
 BOXES = {"path": "str", "class_id": "int32", **dict.fromkeys(tables.XYXY, "float64"), "difficult": "bool"}
 NOTES = {
-    **{"status": "str", "reason": "str", "label_file": "str", "label_hash": "str"},
-    **{"clipped": "int32", "repeats": "int32", "overruled": "str", "unlisted": "str", "boxes_hash": "str"},
+    "status": "str",
+    "reason": "str",
+    "label_file": "str",
+    "label_hash": "str",
+    "clipped": "int32",
+    "repeats": "int32",
+    "overruled": "str",
+    "unlisted": "str",
+    "boxes_hash": "str",
 }
 
 log = logging.getLogger(__name__)

@@ -24,8 +24,16 @@ VOC_MASKS = re.compile(r"/Segmentation(Class|Object)/")
 LOOKS_LIKE_A_LABEL = re.compile(rb"<annotation|^\W*\d+([ \t,]+-?\d*[.,]?\d+){4}")
 
 FRAMES = {
-    **{"path": "str", "hash": "str", "status": "str", "reason": "str"},
-    **{"width": "int32", "height": "int32", "orientation": "int8", "gray": "bool", "bits": "int8", "time": "float64"},
+    "path": "str",
+    "hash": "str",
+    "status": "str",
+    "reason": "str",
+    "width": "int32",
+    "height": "int32",
+    "orientation": "int8",
+    "gray": "bool",
+    "bits": "int8",
+    "time": "float64",
 }
 LABEL_FILES = {"path": "str", "file": "str", "hash": "str", "class_list": "str", "class_list_hash": "str"}
 STRAYS = {"path": "str", "kind": "str"}

@@ -40,7 +40,7 @@ def is_litter(name: str) -> bool:
 
 def list_files(raw: Path, source: str) -> list[str]:
     """Every entry under one source, as sorted paths under `raw`. A link to a folder is listed, not followed."""
-    found = []
+    found: list[str] = []
     pending = [source] if (raw / source).is_dir() else []
     while pending:
         folder = pending.pop()

@@ -87,7 +87,7 @@ def _numbered_edges(kept: pd.DataFrame, guard: int) -> list[tuple[int, int]]:
     # Without each row's and column's mean, a shared horizon or vignette does not pass for a shared scene.
     detail = thumbnails_of(kept).reshape(-1, 12, 16).astype(np.float32)
     detail -= detail.mean(2, keepdims=True)
-    detail = (detail - detail.mean(1, keepdims=True)).reshape(len(kept), -1)
+    detail = (detail - detail.mean(1, keepdims=True)).reshape(-1, 12 * 16)
     detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1
     edges = []
     for row in np.flatnonzero(kept.source.isin(["test", "failures"])).tolist():

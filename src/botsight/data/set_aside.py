@@ -26,7 +26,7 @@ def choose() -> list[str]:
     kept = found["frames"][found["frames"].status == "ok"].reset_index(drop=True)
     robot = (kept.source == "robot").to_numpy()
     valid = {entry.path for entry in split_record.read(paths.SPLIT_RECORD) if entry.split == "valid"}
-    sides = np.where(robot & ~kept.path.isin(valid), dealing.UNDEALT, np.where(robot, dealing.TRAIN, -1))
+    sides = np.where(robot & ~kept.path.isin(valid), dealing.UNDEALT, np.where(robot, dealing.TRAIN, dealing.OUT))
     share = own.ratio[2] or DEFAULT_SHARE
     has = classes_shown(kept, found["boxes"], len(settings.load(settings.Convert).classes))
     neighbours = Neighbours(found["frames"], found["links"], own)

@@ -113,7 +113,7 @@ def split(
     memory = _remembered(kept, record)
     sides = np.array([SIDES[entry.split] if entry else dealing.UNDEALT for entry in memory], int)
     sides[failures] = dealing.TRAIN
-    sides[test | (beside_test != NOBODY)] = -1
+    sides[test | (beside_test != NOBODY)] = dealing.OUT
     sides = dealing.deal(kept, has, sides, neighbours, settings)
     beside_train = np.where(sides == dealing.VALID, neighbours.nearest_among(sides == dealing.TRAIN), NOBODY)
 

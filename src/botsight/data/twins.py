@@ -83,4 +83,4 @@ def propose(phashes: Array, thumbnails: Array, queries: Array, references: Array
     order = order[((distance <= tolerance / 2) & (first != second))[order]]
     first, second = first[order], second[order]
     rank = np.arange(len(first)) - np.searchsorted(first, first)
-    return np.column_stack([first, second])[rank < CHECKED]
+    return np.column_stack([first[rank < CHECKED], second[rank < CHECKED]])

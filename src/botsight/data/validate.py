@@ -19,9 +19,9 @@ from botsight.settings import Validate
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
-import great_expectations as gx  # noqa: E402
-from great_expectations import expectations as expect  # noqa: E402
-from great_expectations.data_context.types.base import ProgressBarsConfig  # noqa: E402
+import great_expectations as gx
+from great_expectations import expectations as expect
+from great_expectations.data_context.types.base import ProgressBarsConfig
 
 FEW_FRAMES = 100
 SMALLEST_SIDE = 4
@@ -56,7 +56,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
         Rule("test", never("status", "faulty", "unlabelled", "excluded"), "test-fault", "Faults in the test set",
              "Every test frame is scored. Mend or remove these; an empty label file marks a frame with nothing in it.",
              True),
-        Rule("labelled", never("status", "faulty", mostly=1 - settings.max_rejected - 1e-9 if settings.max_rejected < 1 else 0),
+        Rule("labelled", never("status", "faulty", mostly=round(1 - settings.max_rejected, 9)),
              "too-many-rejected", f"More than {settings.max_rejected:.0%} of the labelled frames are rejected",
              "Mend them, or raise validate.max_rejected to go on without them.", True),
         Rule("boxes", between("class_id", 0, len(classes) - 1), "class-id", "Class IDs outside convert.classes",
@@ -104,7 +104,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
         Rule("training", between("brightness", DARK, None), "dark", "Dark frames",
              "Keep them if the robot meets such light; else list them in ingest.exclude."),
         Rule("training", between("sharpness", BLURRED, None), "blurred", "Blurred frames",
-             "Keep them if the robot sees such blur and the objects can be made out; else list them in ingest.exclude."),
+             "Keep them if the robot sees such blur and the objects still show; else list them in ingest.exclude."),
         Rule("colours", rows(max_value=0), "colour-only", "Classes that only colour tells apart, for a gray camera",
              "Give the objects a marking or another brightness, or use a colour camera."),
     ]

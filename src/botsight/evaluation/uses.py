@@ -1,4 +1,4 @@
-"""`data/test_uses.csv`: each model and threshold ever scored against each seal. Every look wears a test set a little."""
+"""`data/test_uses.csv`: each model and threshold scored against each seal. Every look wears a test set a little."""
 
 from botsight import paths
 from botsight.errors import BotsightError

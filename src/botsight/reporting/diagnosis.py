@@ -43,7 +43,7 @@ def _from_curves(curves: pd.DataFrame, from_scratch: bool) -> Iterator[Advice]:
     elif best.valid_map50 < 0.9 and best.epoch >= 0.8 * last.epoch:
         yield Advice(
             "Underfitting",
-            f"Valid mAP50 is {best.valid_map50:.2f}, and was still rising at epoch {best.epoch:.0f} of {last.epoch:.0f}.",
+            f"Valid mAP50 is {best.valid_map50:.2f}, and still rose at epoch {best.epoch:.0f} of {last.epoch:.0f}.",
             f"Raise train.epochs{', or start from pretrained weights with train.model' if from_scratch else ''}.",
         )
 
@@ -83,7 +83,7 @@ def diagnose(
         advice.append(Advice("Domain gap", evidence, "Train on new robot recordings from places like the test set's."))
     alarms = 100 * card.mistakes["false alarm"] / card.slices[0].frames
     if alarms > 10 and background_share < 0.05:
-        evidence = f"There are {alarms:.0f} detections of nothing per 100 frames, and {background_share:.0%} of train is empty."
+        evidence = f"It sees {alarms:.0f} phantoms per 100 frames, and {background_share:.0%} of train is empty."
         remedy = "Add frames of the things that fool it, with empty label files, up to about 10% of train."
         advice.append(Advice("Too few backgrounds", evidence, remedy))
     return [*advice, *_from_curves(curves, from_scratch)]

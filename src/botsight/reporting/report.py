@@ -13,6 +13,7 @@ from botsight.evaluation.truth import Truth
 from botsight.files import write_atomic
 from botsight.reporting import data_view, diagnosis, html, model_view
 from botsight.reporting.markdown import code, document, figure, plain, table, with_interval
+from botsight.reporting.summary import summary
 from botsight.review.records import parse_provenance
 from botsight.settings import Report
 
@@ -55,15 +56,6 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
     )
 
 
-def summary(card: scorecard.Scorecard, split: str) -> str:
-    scores = card.slices[0].scores
-    head = "Scores on the sealed test set" if split == "test" else "No robot test yet. Scores on valid"
-    lines = [f"  {TITLES[name]:<28} {with_interval(name, score)}" for name, score in scores.items()]
-    return "\n".join(
-        [f"{head}, at a threshold of {card.threshold:g}:", *lines, *card.notes, f"Report: {paths.REPORT_HTML}"]
-    )
-
-
 def report(settings: Report) -> None:
     valid, test = scorecard.read(paths.VALID_SCORES), scorecard.read(paths.TEST_SCORES)
     provenance = parse_provenance(paths.PROVENANCE.read_bytes(), str(paths.PROVENANCE))
@@ -92,4 +84,4 @@ def report(settings: Report) -> None:
     )
     write_atomic(paths.REPORT_HTML, html.page(data, model))
     write_atomic(paths.REPORT_MD, _short_form(data, model))
-    log.info("%s", summary(card, split))
+    log.info("%s", summary())

@@ -55,7 +55,7 @@ def _from_file(weights: Path, versions: list[Version]) -> Snapshot:
     content = hash_file(weights)
     for commit, made in versions:
         if made.model == content:
-            return Snapshot(commit and commit.hash)
+            return Snapshot(commit.hash if commit else None)
     # Any other file that DVC tracks beside the weights, such as an export, is traced through the lock file.
     md5 = hashlib.md5(weights.read_bytes(), usedforsecurity=False).hexdigest()
     for commit in history.commits_changing(LOCK, f"-S{md5}"):

@@ -78,6 +78,6 @@ def _by_session(old: list[Entry], new: list[Entry]) -> list[SessionChange]:
 def in_data(old: list[Entry], old_classes: list[str], new: list[Entry], new_classes: list[str]) -> DataChanges:
     return DataChanges(
         sessions=_by_session(old, new),
-        frames=differing(*(Counter(entry.split for entry in entries) for entries in (old, new)), missing=0),
+        frames=differing(Counter(entry.split for entry in old), Counter(entry.split for entry in new), missing=0),
         boxes=differing(_training_boxes(old, old_classes), _training_boxes(new, new_classes), missing=0),
     )

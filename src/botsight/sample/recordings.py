@@ -107,7 +107,7 @@ def _photos(session: Session, rng: np.random.Generator) -> Files:
 def _through_the_robots_camera(pixels: Array, smear: int, gain: float, rng: np.random.Generator) -> bytes:
     gray = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), ROBOT_WH, interpolation=cv2.INTER_AREA)
     soft = cv2.blur(cv2.GaussianBlur(gray.astype(np.float32), (0, 0), 0.6), (smear, 1))
-    y, x = np.ogrid[-1 : 1 : ROBOT_WH[1] * 1j, -1 : 1 : ROBOT_WH[0] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : ROBOT_WH[1] * 1j, -1 : 1 : ROBOT_WH[0] * 1j]
     noisy = soft * gain * (1 - 0.12 * (x * x + y * y)) + rng.normal(0, 3.5, soft.shape)
     return bytes(cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
 

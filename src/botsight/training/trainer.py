@@ -50,7 +50,7 @@ class Validator(DetectionValidator):  # type: ignore[misc]
 
     def preprocess(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch = super().preprocess(batch)
-        return batch | {"img": yolo.channels_last(batch["img"])}
+        return {**batch, "img": yolo.channels_last(batch["img"])}
 
     def plot_val_samples(self, *_: object) -> None:
         pass
@@ -125,7 +125,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         return optimizer
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
-        batch = super().preprocess_batch(batch)
+        batch = {**super().preprocess_batch(batch)}
         batch["img"] = yolo.channels_last(batch["img"])
         if self.bf16:
             # The caller's autocast block, which refuses bfloat16 on a CPU, undoes both when it ends.

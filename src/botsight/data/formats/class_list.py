@@ -1,6 +1,7 @@
 """The lists that give names to YOLO class IDs: `classes.txt`, `obj.names`, `data.yaml` and their kin."""
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from botsight.data.formats.annotation import text_of
 from botsight.errors import FileFault

@@ -1,0 +1,20 @@
+"""The headline scores, for the terminal."""
+
+from botsight import paths
+from botsight.errors import BotsightError
+from botsight.evaluation import scorecard
+from botsight.reporting.markdown import with_interval
+
+
+def summary() -> str:
+    if not paths.TEST_SCORES.exists():
+        raise BotsightError("There are no scores yet. Run `dvc repro`.")
+    card, head = scorecard.read(paths.TEST_SCORES), "Scores on the sealed test set"
+    if not card.overall:
+        card, head = scorecard.read(paths.VALID_SCORES), "No robot test yet. Scores on valid"
+    lines = [
+        f"  {scorecard.TITLES[name]:<28} {with_interval(name, score)}" for name, score in card.slices[0].scores.items()
+    ]
+    return "\n".join(
+        [f"{head}, at a threshold of {card.threshold:g}:", *lines, *card.notes, f"Report: {paths.REPORT_HTML}"]
+    )
