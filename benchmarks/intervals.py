@@ -83,7 +83,11 @@ def weighted_scores(objects, detections, weights):
         hits = counted * detections["hit"][own]
         precision = hits.cumsum(1) / np.maximum(counted.cumsum(1), 1)
         envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-        areas.append((envelope * hits).sum(1) / present[:, objects["class_id"] == class_id].sum(1))
+        recalls = hits.cumsum(1) / present[:, objects["class_id"] == class_id].sum(1, keepdims=True)
+        points = [
+            np.append(p, 0)[np.searchsorted(r, np.linspace(0, 1, 101))] for p, r in zip(envelope, recalls, strict=True)
+        ]
+        areas.append(np.mean(points, axis=1))
     return {"recall": recall, "map50": np.mean(areas, axis=0)}
 
 

@@ -30,4 +30,5 @@ def test_for_a_mean_the_paired_interval_is_students():
 
 def test_a_perfect_score_is_not_certain():
     expected = stats.binomtest(40, 40).proportion_ci(method="wilson")
-    assert intervals.of_share(1.0, [1.0] * 4, 40) == pytest.approx(tuple(expected))
+    assert intervals.of_share(1.0, [1.0] * 4000, 40) == pytest.approx(tuple(expected), abs=1e-4)
+    assert intervals.of_share(1.0, [1.0] * 3, 40)[0] < expected.low

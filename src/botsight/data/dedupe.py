@@ -53,7 +53,7 @@ def collapse_standstills(job: tuple[list[shards.Place], Array, list[Array], floa
                 for other, distance in zip(kept, distances, strict=True)
                 if distance <= tolerance / 2
                 and same_labels(labels[other], labels[index])
-                and twins.difference(picture(other), picture(index)) <= tolerance
+                and twins.alike(picture(other), picture(index), tolerance)
             ),
             index,
         )
@@ -63,8 +63,8 @@ def collapse_standstills(job: tuple[list[shards.Place], Array, list[Array], floa
     return leaders
 
 
-def compare_pictures(job: tuple[shards.Place, shards.Place]) -> float:
-    return twins.difference(job[0].picture(), job[1].picture())
+def compare_pictures(job: tuple[shards.Place, shards.Place, float]) -> bool:
+    return twins.alike(job[0].picture(), job[1].picture(), job[2])
 
 
 class Search:
@@ -102,11 +102,13 @@ class Search:
         distinct = np.array(sorted(first_with.values()), int)
         pairs = twins.propose(self.frames.phash.to_numpy(), self.thumbnails, unsettled, distinct, self.tolerance)
         ordered = [sorted(pair, key=self.pixel_hashes.__getitem__) for pair in pairs.tolist()]
-        keys = [self.pixel_hashes[a] + self.pixel_hashes[b] for a, b in ordered]
-        jobs = {key: (self.places[a], self.places[b]) for key, (a, b) in zip(keys, ordered, strict=True)}
-        differences = dict(cached_map(compare_pictures, jobs, "comparing frames"))
+        keys = [f"{self.pixel_hashes[a]}{self.pixel_hashes[b]}{self.tolerance}" for a, b in ordered]
+        jobs = {
+            key: (self.places[a], self.places[b], self.tolerance) for key, (a, b) in zip(keys, ordered, strict=True)
+        }
+        alike = dict(cached_map(compare_pictures, jobs, "comparing frames"))
         for (query, reference), key in zip(pairs.tolist(), keys, strict=True):
-            if differences[key] <= self.tolerance:
+            if alike[key]:
                 found[query].append(reference)
         return found
 

@@ -13,6 +13,7 @@ SMALL, LARGE = 6, 16
 LARGE_SHARE = 0.35
 # Exposure wobbles by this many gray levels while a robot stands still.
 EXPOSURE = 8
+NUDGE = 0.6
 BANDS = 4
 PER_BUCKET = 8
 NEAREST = 6
@@ -20,20 +21,38 @@ CHECKED = 4
 CHUNK = 100_000
 
 
-def difference(a: Array, b: Array) -> float:
-    """The largest local difference between two pictures, in gray levels."""
+def _averaged(pixels: Array, side: int, border: int = cv2.BORDER_REPLICATE) -> Array:
+    return np.asarray(cv2.boxFilter(pixels, cv2.CV_32F, (side, side), borderType=border))
+
+
+def _slope(pixels: Array, side: int) -> Array:
+    """How much a square's mean changes when the picture moves by a pixel."""
+    along_y, along_x = np.gradient(_averaged(pixels, side), axis=(0, 1))
+    return np.asarray(np.abs(along_x) + np.abs(along_y))
+
+
+def alike(a: Array, b: Array, tolerance: float) -> bool:
+    """Whether no patch of two pictures differs by more than `tolerance` gray levels."""
     if max(abs(a.shape[0] - b.shape[0]), abs(a.shape[1] - b.shape[1])) > 2:
-        return 255.0
-    delta = cv2.subtract(a, resize(b, (a.shape[1], a.shape[0])), dtype=cv2.CV_32F)
+        return False
+    if min(a.shape[:2]) < SMALL:
+        return np.array_equal(a, b)
+    b = resize(b, (a.shape[1], a.shape[0]))
+    delta = cv2.subtract(a, b, dtype=cv2.CV_32F)
     delta -= np.clip(delta.mean(), -EXPOSURE, EXPOSURE)
-    small, large = (
-        cv2.norm(cv2.blur(delta, (side, side), borderType=cv2.BORDER_CONSTANT), cv2.NORM_INF) for side in (SMALL, LARGE)
-    )
-    return float(max(small, large / LARGE_SHARE))
+    for side, limit in ((SMALL, tolerance), (LARGE, tolerance * LARGE_SHARE)):
+        local = _averaged(delta, side, cv2.BORDER_CONSTANT)
+        worst = cv2.norm(local, cv2.NORM_INF)
+        if worst > 2 * limit:
+            return False
+        # Resizing nudges the edges that both pictures have. A new object has edges in only one.
+        if worst > limit and (np.abs(local) - NUDGE * np.minimum(_slope(a, side), _slope(b, side))).max() > limit:
+            return False
+    return True
 
 
 def thumbnail_distance(a: Array, b: Array) -> Array:
-    """A cheap stand-in for `difference`, over the last axis. Twins stay within half the tolerance."""
+    """A cheap stand-in for `alike`, over the last axis. Twins stay within half the tolerance."""
     delta = a.astype(np.float32) - b
     return np.asarray(np.abs(delta - delta.mean(-1, keepdims=True).clip(-EXPOSURE, EXPOSURE)).max(-1))
 

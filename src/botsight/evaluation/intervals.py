@@ -8,28 +8,39 @@ from scipy.special import stdtrit
 Z = 1.959964
 
 
+def _student(sessions: int) -> float:
+    return float(stdtrit(sessions - 1, 0.975))
+
+
 def _margin(without: Sequence[float]) -> float:
     """Student's t times the jackknife standard error, from a score recomputed without each session in turn."""
     count = len(without)
     mean = sum(without) / count
-    return float(stdtrit(count - 1, 0.975)) * sqrt((count - 1) / count * sum((each - mean) ** 2 for each in without))
+    return _student(count) * sqrt((count - 1) / count * sum((each - mean) ** 2 for each in without))
 
 
-def _wilson(share: float, trials: int) -> tuple[float, float]:
+def _wilson(share: float, trials: float) -> tuple[float, float]:
     centre, scale = share + Z**2 / (2 * trials), 1 + Z**2 / trials
     spread = Z * sqrt(share * (1 - share) / trials + Z**2 / (4 * trials**2))
     return max(0, (centre - spread) / scale), min(1, (centre + spread) / scale)
 
 
-def of_share(value: float, without: Sequence[float], trials: int) -> tuple[float, float] | None:
-    """A t interval on the logit. Where sessions agree by chance, it is still as wide as for independent trials."""
+def of_share(value: float, without: Sequence[float], trials: int, grain: float = 0) -> tuple[float, float] | None:
+    """A t interval on the logit, widened by the `grain` to which the score itself is rounded.
+
+    A few sessions can agree by chance, and all do at a perfect score. So it is never narrower than Wilson's interval
+    for independent trials, with the trials discounted as far as t exceeds z.
+    """
     if len(without) < 2 or not trials:
         return None
-    low, high = _wilson(value, trials)
-    if 0 < value < 1:
-        logit, margin = log(value / (1 - value)), min(30, _margin(without) / (value * (1 - value)))
-        low, high = min(low, 1 / (1 + exp(margin - logit))), max(high, 1 / (1 + exp(-margin - logit)))
-    return low, high
+
+    def logit(share: float) -> float:
+        return log((share * trials + 0.5) / ((1 - share) * trials + 0.5))
+
+    margin = min(30, _margin([logit(each) for each in without]))
+    low, high = (((trials + 1) / (1 + exp(side * margin - logit(value))) - 0.5) / trials for side in (1, -1))
+    at_least = _wilson(value, trials * Z / _student(len(without)))
+    return max(0, min(low, at_least[0]) - grain), min(1, max(high, at_least[1]) + grain)
 
 
 def of_rate(value: float, without: Sequence[float], frames: int) -> tuple[float, float] | None:

@@ -38,8 +38,7 @@ class Scorer:
         return np.bincount(sessions, minlength=len(self.sessions))
 
     @staticmethod
-    def _score(value: float, units: Array, without: Array, trials: int, *, rate: bool = False) -> Score:
-        interval = (intervals.of_rate if rate else intervals.of_share)(value, without.tolist(), trials)
+    def _score(value: float, units: Array, without: Array, interval: tuple[float, float] | None) -> Score:
         return Score(
             value=round(value, DIGITS),
             interval=interval and (round(interval[0], 4), round(interval[1], 4)),
@@ -48,9 +47,13 @@ class Scorer:
 
     def _ratio(self, part: Array, whole: Array, *, rate: bool = False) -> Score:
         """Both are counts by session. Nothing out of nothing scores 0, so that a silent model is not precise."""
-        units = np.flatnonzero(whole)
-        without = (part.sum() - part[units]) / np.maximum(whole.sum() - whole[units], 1)
-        return self._score(float(part.sum() / max(whole.sum(), 1)), units, without, int(whole.sum()), rate=rate)
+        units, trials = np.flatnonzero(whole), int(whole.sum())
+        value, without = (
+            float(part.sum() / max(trials, 1)),
+            (part.sum() - part[units]) / np.maximum(trials - whole[units], 1),
+        )
+        interval = (intervals.of_rate if rate else intervals.of_share)(value, without.tolist(), trials)
+        return self._score(value, units, without, interval)
 
     def _mean_precision(self, objects: Array, detections: Array, units: Array) -> dict[str, Score]:
         by_class = []
@@ -61,8 +64,12 @@ class Scorer:
                 average_precision(self.matches.verdicts[:, own], self.detection_session[own], sessions, units)
             )
         mean = np.mean(by_class, axis=0)
-        columns = {"map50": mean[:, 0], "map50_95": mean.mean(1)}
-        return {name: self._score(float(v[0]), units, v[1:], int(objects.sum())) for name, v in columns.items()}
+        scores = {}
+        for name, values in {"map50": mean[:, 0], "map50_95": mean.mean(1)}.items():
+            # COCO reads precision at recalls 0.01 apart, so its AP moves in steps that the jackknife cannot see.
+            interval = intervals.of_share(float(values[0]), values[1:].tolist(), int(objects.sum()), grain=0.005)
+            scores[name] = self._score(float(values[0]), units, values[1:], interval)
+        return scores
 
     def of_frames(self, group: str, name: str, frames: Array, class_id: int | None = None) -> Slice:
         objects, detections = frames[self.object_frame], frames[self.detection_frame]
