@@ -4,6 +4,8 @@
 ingest:
   session_pattern: ''  # a regular expression; its groups name the session. Empty: one session a folder
   exclude: []  # folders or globs to leave out
+  fps: 2  # frames taken from each second of a video or bag; labelled ones come first
+  topics: []  # the image topic to read from a bag: the first listed that it has. Empty: its only one
 
 convert:
   classes: [ball, cube-ring, cube-cross]  # class IDs are positions in this list
@@ -31,7 +33,7 @@ split:
 
 train:
   model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
-  epochs: 24  # passes over the training frames
+  epochs: 20  # passes over the training frames
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation

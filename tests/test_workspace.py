@@ -22,7 +22,7 @@ def test_the_repositorys_fingerprints_are_current():
         ("settings.py", "le=500", "le=501", {"report"}),
         ("settings.py", 'ScoreName = "f1"', 'ScoreName = "recall"', set()),
         ("data/twins.py", "EXPOSURE = 8", "EXPOSURE = 9", {"dedupe"}),
-        ("data/formats/voc.py", '"yes"', '"ja"', {"convert"}),
+        ("data/formats/voc.py", "is refused", "is denied", {"ingest", "convert"}),
         ("training/augment.py", "LEAST_VISIBLE = 0.1", "LEAST_VISIBLE = 0.2", {"train"}),
         ("yolo.py", '"Agg"', '"pdf"', {"train", "calibrate", "evaluate"}),
         ("reporting/page/page.css", "1180px", "1000px", {"report"}),

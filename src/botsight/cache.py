@@ -64,6 +64,8 @@ def cached_map(
     work: Callable[[Job], Result], jobs: Mapping[str, Job], label: str, *, say: bool = False
 ) -> Iterator[tuple[str, Result]]:
     """Yield `(key, work(job))` in order. A key must hold all that decides the result; code and versions are added."""
+    if not jobs:
+        return
     code = digest(fingerprint.of_definition(work.__module__, work.__name__), [version(name) for name in LIBRARIES])
     keys = {key: bytes.fromhex(digest(code, key))[:16] for key in jobs}
     with closing(Store(paths.CACHE / f"{work.__name__}.sqlite")) as store:

@@ -47,6 +47,12 @@ def _check(_: argparse.Namespace) -> None:
     check()
 
 
+def _extract(args: argparse.Namespace) -> None:
+    from botsight.extract import extract
+
+    extract(args.recording, args.folder)
+
+
 def _seal(args: argparse.Namespace) -> None:
     from botsight import sealing
 
@@ -130,6 +136,10 @@ def _parser() -> argparse.ArgumentParser:
     sample.add_argument("--failures", action="store_true", help="add a batch of frames that the first model gets wrong")
 
     command("check", _check, "show the sessions, classes, faults and split before training")
+
+    extract = command("extract", _extract, "write a video's or bag's frames as images, to label them")
+    extract.add_argument("recording", type=_file, metavar="RECORDING")
+    extract.add_argument("folder", type=_file, metavar="DIR")
 
     seal = command("seal", _seal, "seal the test set, or verify it")
     seal.add_argument("--reason", metavar="TEXT", help="why a sealed test set changed")

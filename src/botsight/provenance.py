@@ -33,6 +33,7 @@ def _manifest(frames: pd.DataFrame, boxes: pd.DataFrame) -> str:
     faulted_in = pd.Series("ingest", frames.index).mask(frames.reason.str.startswith("label"), "convert")
     faulted_in = faulted_in.mask(frames.reason.str.startswith("damaged") & (frames.width > 0), "adapt")
     table = frames.assign(stage=frames.status.map(LEFT_OUT_BY).fillna(faulted_in), boxes=frames.path.map(shown))
+    table["recording_hash"] = frames.file_hash.where(frames.number >= 0, "")
     return str(table[list(Entry._fields)].to_csv(index=False, lineterminator="\n"))
 
 

@@ -12,7 +12,8 @@ from dvc.exceptions import DvcException
 from botsight import paths, tables
 from botsight.cache import cached_map
 from botsight.camera import Camera
-from botsight.data.adapt import Source, adapt_frame
+from botsight.data.adapt import adapt_frame
+from botsight.data.source import Source
 from botsight.errors import BotsightError
 from botsight.evaluation import matching, scores, uses
 from botsight.evaluation.detect import detect

@@ -26,9 +26,9 @@ def seal_test_set(reason: str | None, *, set_aside: bool) -> None:
     elsewhere = {}
     if set_aside or old.set_aside:
         # These read the raw data, and take pandas and OpenCV with them.
-        from botsight.data.set_aside import choose, with_label_files
+        from botsight.data.set_aside import choose, with_files
 
-        elsewhere = with_label_files(choose() if set_aside else old.set_aside)
+        elsewhere = with_files(choose() if set_aside else old.set_aside)
     new = seal.renew(paths.RAW, old, reason, elsewhere)
     if new == old:
         log.info("The test set is unchanged; the seal %s stands.", old.id)

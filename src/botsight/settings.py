@@ -52,6 +52,8 @@ class Ingest(Section):
     section = "ingest"
     session_pattern: re.Pattern[str] | None = None
     exclude: list[str] = []
+    fps: Annotated[float, Field(gt=0)] = 2
+    topics: list[str] = []
 
 
 class FolderRules(Section):
@@ -138,7 +140,7 @@ class Split(Section):
 class Train(Section):
     section = "train"
     model: str = "yolo11n.pt"
-    epochs: Positive = 24
+    epochs: Positive = 20
     batch: Positive = 8
     patience: Count = 0
     seed: Count = 0

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from filelock import FileLock
+
 from botsight import fingerprint, paths, settings
 from botsight.console import speaking
 from botsight.errors import BotsightError
@@ -18,4 +20,7 @@ def run(name: str, main: Callable[[], None]) -> None:
             )
         # A slip in a later section should not wait until after training to be found.
         settings.check_all()
-        main()
+        # DVC keeps two runs apart, but a stage can outlive a `dvc repro` that was killed.
+        paths.SCRATCH.mkdir(exist_ok=True)
+        with FileLock(paths.SCRATCH / "stage.lock"):
+            main()

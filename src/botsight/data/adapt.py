@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import imagehash
@@ -16,12 +16,12 @@ from PIL import Image
 
 from botsight import tables
 from botsight.cache import cached_map
-from botsight.camera import Camera, pad, resize
+from botsight.camera import Camera, pad
 from botsight.data import images
-from botsight.data.convert import read_unchanged
+from botsight.data.source import Source
 from botsight.errors import FileFault
 from botsight.files import digest, sync_folder, write_json
-from botsight.geometry import Array, turn_pixels, turn_size
+from botsight.geometry import Array
 from botsight.settings import Adapt
 
 DEFAULT_SIZE = (320, 240)
@@ -32,29 +32,6 @@ COLOUR_SAMPLE = 5
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
 log = logging.getLogger(__name__)
-
-
-class Source(NamedTuple):
-    """All that is needed to decode one raw frame."""
-
-    file: Path
-    hash: str
-    upright_wh: tuple[int, int]
-    orientation: int
-    bits: int
-
-    @classmethod
-    def of(cls, raw: Path, frame: Any) -> "Source":
-        return cls(raw / frame.path, frame.hash, (frame.width, frame.height), frame.orientation, frame.bits)
-
-    def key(self, camera: Camera) -> str:
-        return f"{self.hash}|{self.bits}|{camera}"
-
-    def upright(self, data: bytes, size_wh: tuple[int, int], *, gray: bool) -> Array:
-        """Shrunk first and turned after, which moves far fewer pixels."""
-        stored_wh = turn_size(size_wh, self.orientation)
-        pixels = images.decode(data, gray=gray, bits=self.bits, at_least_wh=stored_wh)
-        return turn_pixels(resize(pixels, stored_wh), self.orientation)
 
 
 class Measures(NamedTuple):
@@ -87,7 +64,7 @@ MEASURES = {
 def has_colour(source: Source) -> bool:
     """Gray cameras are often saved with three equal channels."""
     try:
-        pixels = source.upright(read_unchanged(source.file, source.hash), (160, 120), gray=False)
+        pixels = source.upright(source.read(), (160, 120), gray=False)
     except FileFault:
         return False
     return bool(np.percentile(np.ptp(pixels, axis=2), 99.9) > 6)
@@ -105,7 +82,7 @@ def choose_camera(raw: Path, frames: pd.DataFrame, settings: Adapt) -> Camera:
         size = max(32, round(width * scale)), max(32, round(height * scale))
     gray = settings.color != "color"
     if settings.color == "auto" and len(own) and own.gray.mean() < 0.5:
-        sample = own[~own.gray].sort_values("hash").head(COLOUR_SAMPLE)
+        sample = own[~own.gray].sort_values("hash").head(COLOUR_SAMPLE).sort_index()
         jobs = {frame.hash: Source.of(raw, frame) for frame in sample.itertuples()}
         gray = not any(dict(cached_map(has_colour, jobs, "looking for colour")).values())
     return Camera(int(size[0]), int(size[1]), gray)
@@ -130,8 +107,8 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
     """The encoded frame with its measures, or its fault."""
     source, camera = job
     left, top, width, height = camera.window(source.upright_wh)
-    data = read_unchanged(source.file, source.hash)
     try:
+        data = source.read()
         picture = source.upright(data, (width, height), gray=camera.gray)
     except FileFault as fault:
         return str(fault)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from botsight import tables
 from botsight.cache import cached_map
-from botsight.data.adapt import Source
-from botsight.data.convert import read_unchanged
+from botsight.data.source import Source
 from botsight.geometry import Array, Xyxy
 
 FRAMES_A_CLASS = 12
@@ -23,7 +22,7 @@ OTHER_COLOUR = 20
 def cut_patches(job: tuple[Source, tuple[int, int], Xyxy]) -> Array:
     """One box and half its size around it, as YCrCb at a fixed size."""
     source, size_wh, (x1, y1, x2, y2) = job
-    picture = source.upright(read_unchanged(source.file, source.hash), size_wh, gray=False)
+    picture = source.upright(source.read(), size_wh, gray=False)
     size, centre = (max(2, round(2 * (x2 - x1))), max(2, round(2 * (y2 - y1)))), ((x1 + x2) / 2, (y1 + y2) / 2)
     patch = cv2.resize(cv2.getRectSubPix(picture, size, centre), (2 * SIDE, 2 * SIDE), interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb))
@@ -51,7 +50,7 @@ def _alike(a: Array, b: Array) -> bool:
 def lost_in_gray(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, classes: list[str]) -> list[str]:
     """Judged on a few boxes a class, from colour originals. Each line names a file to look at."""
     shown = boxes.merge(frames[~frames.gray], on="path").sort_values("hash", kind="stable")
-    sample = shown.drop_duplicates(["class_id", "path"]).groupby("class_id").head(FRAMES_A_CLASS)
+    sample = shown.drop_duplicates(["class_id", "path"]).groupby("class_id").head(FRAMES_A_CLASS).sort_index()
     jobs = {}
     for box in sample.itertuples():
         x1, y1, x2, y2 = (getattr(box, corner) for corner in tables.XYXY)

@@ -1,7 +1,6 @@
 """Every label format to one box table. Class IDs come by name from `params.yaml` alone."""
 
 import difflib
-import hashlib
 import json
 import logging
 from collections import Counter, defaultdict
@@ -14,17 +13,22 @@ import pandas as pd
 
 from botsight import tables
 from botsight.cache import cached_map
-from botsight.data.formats import class_list, voc, yolo
-from botsight.data.formats.annotation import MAX_BOXES, MAX_BYTES, Annotation, Box
-from botsight.data.listing import split_name
+from botsight.data.formats import class_list
+from botsight.data.formats.annotation import Annotation, Box
+from botsight.data.label_file import MAX_MB, limited_bytes, read_label
 from botsight.data.placement import BoxFrame, Picture, evident_frame, place
-from botsight.errors import BotsightError, FileFault
+from botsight.errors import FileFault
 from botsight.files import digest
 from botsight.geometry import Xyxy
 from botsight.settings import Convert, FolderRules, class_key, matches
 
-READERS = {"xml": voc.read, "txt": yolo.read}
-BOXES = {"path": "str", "class_id": "int32", **dict.fromkeys(tables.XYXY, "float64"), "difficult": "bool"}
+BOXES = {
+    "path": "str",
+    "class_id": "int32",
+    **dict.fromkeys(tables.XYXY, "float64"),
+    "difficult": "bool",
+    "crowd": "bool",
+}
 NOTES = {
     "status": "str",
     "reason": "str",
@@ -39,39 +43,11 @@ NOTES = {
 
 log = logging.getLogger(__name__)
 
-Placed = tuple[int, Xyxy, bool]
+Placed = tuple[int, Xyxy, bool, bool]
 
 
 class UnknownClass(FileFault):
     """Unlike other faults it stops the run: it is seldom one file's mistake."""
-
-
-def read_unchanged(path: Path, content_hash: str) -> bytes:
-    """A raw file's bytes, which must be the ones that `ingest` hashed: they are cached under that hash."""
-    data = path.read_bytes()
-    if hashlib.sha256(data).hexdigest() != content_hash:
-        raise BotsightError(f"{path} changed after `ingest` read it. Run `dvc repro --force ingest`, then `dvc repro`.")
-    return data
-
-
-def _small_file(path: Path, content_hash: str) -> bytes:
-    if not path.is_file():
-        raise FileFault("a link to nothing, or not a plain file")
-    if path.stat().st_size > MAX_BYTES:
-        raise FileFault(f"larger than the limit of {MAX_BYTES >> 20} MB for one image's labels")
-    return read_unchanged(path, content_hash)
-
-
-def read_label(job: tuple[Path, str]) -> Annotation | str:
-    """A label file's content, or its fault."""
-    path, content_hash = job
-    try:
-        annotation = READERS[split_name(path.name)[2]](_small_file(path, content_hash))
-    except FileFault as fault:
-        return str(fault)
-    if len(annotation.boxes) > MAX_BOXES:
-        return f"has {len(annotation.boxes)} boxes, past the limit of {MAX_BOXES} a frame"
-    return annotation
 
 
 @dataclass
@@ -146,13 +122,13 @@ class Converter:
         jobs = {}
         for row in label_files.itertuples(index=False):
             self.files[row.path].append(row)
-            jobs[self._key(row)] = (raw / row.file, row.hash)
-        self.annotations = dict(cached_map(read_label, jobs, "reading labels"))
+            jobs[f"{row.hash}.{row.format}"] = (raw / row.file, row.hash, row.format)
+        self.contents = dict(cached_map(read_label, jobs, "reading labels"))
         self.vocabulary = cache(self._vocabulary)
 
-    @staticmethod
-    def _key(file: Any) -> str:
-        return f"{file.hash}.{split_name(file.file)[2]}"
+    def _annotation(self, file: Any) -> Annotation | str:
+        entries = self.contents[f"{file.hash}.{file.format}"]
+        return entries if isinstance(entries, str) else entries[file.entry]
 
     def _vocabulary(self, patterns: tuple[str, ...], lists: str, hashes: str) -> Vocabulary | str:
         rules = [self.settings.folders[pattern] for pattern in patterns]
@@ -161,7 +137,7 @@ class Converter:
         contents = {}
         for file, content_hash in zip(lists.split("\n"), hashes.split(" "), strict=True):
             try:
-                contents[file] = class_list.read(file, _small_file(self.raw / file, content_hash))
+                contents[file] = class_list.read(file, limited_bytes(self.raw / file, content_hash, MAX_MB["yolo"]))
             except FileFault as fault:
                 return f"its class list {file}: {fault}"
         if len({tuple((i, class_key(n)) for i, n in sorted(names.items())) for names in contents.values()}) > 1:
@@ -171,13 +147,13 @@ class Converter:
     def evidence(self, frame: Any) -> BoxFrame | None:
         if frame.orientation == 1 or frame.status != "ok" or frame.path not in self.files:
             return None
-        annotation = self.annotations[self._key(self.files[frame.path][0])]
+        annotation = self._annotation(self.files[frame.path][0])
         picture = Picture((frame.width, frame.height), frame.orientation)
         return None if isinstance(annotation, str) else evident_frame(annotation, picture)
 
     def _read(self, file: Any, patterns: tuple[str, ...], picture: Picture, box_frame: BoxFrame) -> Outcome:
         outcome = Outcome("ok", label_file=file.file, label_hash=file.hash)
-        annotation = self.annotations[self._key(file)]
+        annotation = self._annotation(file)
         try:
             if isinstance(annotation, str):
                 raise FileFault(annotation)
@@ -193,12 +169,14 @@ class Converter:
             outcome.status = "unknown class" if isinstance(fault, UnknownClass) else "faulty"
             outcome.reason = f"label {file.file}: {fault}"
             return outcome
-        placed = [(class_id, xyxy, box.difficult) for (box, class_id), xyxy in zip(wanted, corners, strict=True)]
+        placed = [
+            (class_id, xyxy, box.difficult, box.crowd) for (box, class_id), xyxy in zip(wanted, corners, strict=True)
+        ]
         outcome.boxes = list(dict.fromkeys(placed))
         outcome.repeats = len(placed) - len(outcome.boxes)
         outcome.unlisted = vocabulary.unlisted
         # What the label means, whatever its format, order or spelling.
-        meaning = sorted((self.settings.classes[c], [round(v, 4) for v in xyxy], d) for c, xyxy, d in outcome.boxes)
+        meaning = sorted((self.settings.classes[c], [round(v, 4) for v in xyxy], d) for c, xyxy, d, _ in outcome.boxes)
         outcome.boxes_hash = digest(meaning)[:8] if meaning else ""
         return outcome
 
@@ -212,11 +190,12 @@ class Converter:
             return Outcome("ok") if declared else Outcome("unlabelled", "unlabelled: no label file")
         box_frame = next((rule.box_frame for rule in reversed(rules) if rule.box_frame != "auto"), inferred)
         picture = Picture((frame.width, frame.height), frame.orientation)
-        first, *others = (self._read(file, patterns, picture, box_frame) for file in self.files[frame.path])
-        for other in others:
+        files = self.files[frame.path]
+        first, *others = (self._read(file, patterns, picture, box_frame) for file in files)
+        for file, other in zip(files[1:], others, strict=True):
             if first.status != "ok" or (other.status == "ok" and _agree(first.boxes, other.boxes)):
                 continue
-            if split_name(other.label_file)[2] == split_name(first.label_file)[2]:
+            if file.format == files[0].format:
                 return Outcome("faulty", f"labels {first.label_file} and {other.label_file} disagree; keep one")
             first.overruled = other.label_file
         return first
@@ -234,9 +213,9 @@ def convert(raw: Path, frames: pd.DataFrame, label_files: pd.DataFrame, settings
         outcomes.append(converter.convert(frame, own or ("stored" if mostly_stored else "upright")))
     notes = tables.build([[getattr(outcome, column) for column in NOTES] for outcome in outcomes], NOTES)
     boxes = [
-        (frame.path, class_id, *xyxy, difficult)
+        (frame.path, class_id, *xyxy, difficult, crowd)
         for frame, outcome in zip(rows, outcomes, strict=True)
-        for class_id, xyxy, difficult in outcome.boxes
+        for class_id, xyxy, difficult, crowd in outcome.boxes
     ]
     log.info("Read %d boxes on %d frames", len(boxes), (notes.status == "ok").sum())
     return {"frames": frames.assign(**notes), "boxes": tables.build(boxes, BOXES)}

@@ -17,7 +17,19 @@ from botsight.geometry import to_centres
 
 MANIFEST = ["path", "session", "split", "reason", "image", "source", "hash", "label_file", "label_hash"]
 TRUTH = [
-    *("path", "session", "source", "image", "hash", "label_file", "label_hash", "boxes_hash", "pixel_hash"),
+    *(
+        "path",
+        "session",
+        "source",
+        "image",
+        "hash",
+        "file",
+        "file_hash",
+        "label_file",
+        "label_hash",
+        "boxes_hash",
+        "pixel_hash",
+    ),
     *("brightness", "sharpness", "left", "top", "window_width", "window_height"),
 ]
 
@@ -32,6 +44,7 @@ def with_image_names(frames: pd.DataFrame) -> pd.DataFrame:
 
 
 def _label_texts(boxes: pd.DataFrame, camera: Camera) -> dict[str, str]:
+    boxes = boxes[~boxes.crowd]
     centres = to_centres(boxes[tables.XYXY].to_numpy()) / np.tile([camera.width, camera.height], 2)
     texts: dict[str, str] = {}
     for path, class_id, (x, y, w, h) in zip(

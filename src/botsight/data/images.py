@@ -36,6 +36,7 @@ class Header:
     height: int = 0
     orientation: int = 1
     gray: bool = False
+    deep: bool = False
     bits: int = 8
     time: float | None = None
 
@@ -59,7 +60,7 @@ def _is_deep(image: Image.Image) -> bool:
     return image.mode.startswith("I")
 
 
-def read_header(path: Path) -> Header:
+def _refuse_by_size(path: Path) -> None:
     size = path.stat().st_size
     if size == 0:
         raise FileFault("empty file; copy it again from its source")
@@ -67,7 +68,12 @@ def read_header(path: Path) -> Header:
         raise FileFault(f"{size >> 20} MB is past the limit of {MAX_BYTES >> 20} MB an image")
     if size < 1024 and path.read_bytes().startswith(b"version https://git-lfs"):
         raise FileFault("a Git LFS pointer, not the image; run `git lfs pull` where it came from")
-    with _opened(path) as image:
+
+
+def read_header(file: Path | bytes) -> Header:
+    if isinstance(file, Path):
+        _refuse_by_size(file)
+    with _opened(file if isinstance(file, Path) else io.BytesIO(file)) as image:
         # Asking a PNG without an EXIF chunk up front would decode it whole.
         exif = Image.Exif() if image.format == "PNG" and "exif" not in image.info else image.getexif()
         orientation = exif.get(ExifTags.Base.Orientation, 1)
@@ -80,6 +86,7 @@ def read_header(path: Path) -> Header:
             *turn_size(image.size, orientation),
             orientation=int(orientation),
             gray=_is_deep(image) or image.mode in ("1", "L", "LA"),
+            deep=_is_deep(image),
             bits=max(8, used + used % 2),
             time=time,
         )

@@ -18,6 +18,11 @@ def image_stem(source: str, pixel_hash: str) -> str:
     return f"{source}_{pixel_hash[:16]}"
 
 
+def frame_name(number: int) -> str:
+    """A recording's frame, counted from 0 and spelt as CVAT spells it."""
+    return f"frame_{number:06}"
+
+
 def training_data_id(dataset: Path) -> str:
     """Identifies all that training reads. Label files share their stems with images, which are named by content."""
     total = hashlib.sha256((dataset / "data.yaml").read_bytes())

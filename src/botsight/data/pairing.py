@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from botsight.data.listing import split_name
+from botsight.data.listing import ancestors, split_name
 
 Nearness = tuple[int, int]
 
@@ -30,8 +31,11 @@ def _nearness(label_folder: str, image_folder: str) -> Nearness | None:
     depth = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     words_a, words_b = (set(re.findall(r"[^\W_]+", _key(" ".join(parts[depth:])))) for parts in (a, b))
     shared = len(words_a & words_b)
-    if min(len(a), len(b)) - depth > 1 and not shared:
-        # Like `run1/labels` and `run2/images`: numbered frames share their stems with every other recording.
+    # Numbered frames share their stems with every other recording, so `run1/labels` must not serve `run2`.
+    series_a, series_b = (
+        {re.sub(r"\d+", "#", word) for word in only} for only in (words_a - words_b, words_b - words_a)
+    )
+    if any("#" in word for word in series_a & series_b) or (min(len(a), len(b)) - depth > 1 and not shared):
         return None
     return depth, shared
 
@@ -61,7 +65,7 @@ def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
         for label, stem in members:
             places = by_stem.get(_key(stem), {})
             owners = sorted(image for other in nearest & places.keys() for image in places[other])
-            owners = [image for image in owners if split_name(image)[1] == stem] or owners
+            owners = [image for image in owners if stem in (split_name(image)[1], image.rpartition("/")[2])] or owners
             if not owners:
                 result.orphans.append(label)
             elif len(owners) == 1:
@@ -72,4 +76,37 @@ def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
     for (image, _), offered in offers.items():
         best = max(offered)[0]
         result.labels[image] += sorted(label for score, label in offered if score == best)
+    return result
+
+
+def _under(images: list[str], folder: str) -> list[str]:
+    return images[bisect_left(images, f"{folder}/") : bisect_left(images, f"{folder}0")]
+
+
+def pair_entries(images: list[str], file: str, names: list[str]) -> Pairing:
+    """Pair the images that one label file names with those around it. `images` is sorted.
+
+    A name is only ever compared with the images found. It is never opened, so it cannot lead outside the data.
+    """
+    folder, stem, _ = split_name(file)
+    anchor = next((above for above in ancestors(folder) if _under(images, above)), folder)
+    around = _under(images, anchor)
+    exact, base_names = set(around), {_key(image.rpartition("/")[2]) for image in around}
+    result, stand_ins = Pairing(), {}
+    for number, name in enumerate(names):
+        *folders, base = name.replace("\\", "/").strip("/").split("/")
+        if (direct := "/".join([folder, *folders, base])) in exact:
+            result.labels[direct].append(name)
+            continue
+        if _key(base) not in base_names:
+            # Label Studio puts eight hexadecimal digits before the name of an upload.
+            base = re.sub(r"^[0-9a-f]{8}-", "", base)
+        # As if it were a label file in a folder named by all that hints at the image's place.
+        hints = " ".join([folder.removeprefix(anchor).replace("/", " "), stem, *folders])
+        stand_ins[f"{anchor}/{hints}/{base}.{number}"] = name
+    paired = pair(around, stand_ins)
+    for image, found in paired.labels.items():
+        result.labels[image] += [stand_ins[stand_in] for stand_in in found]
+    result.orphans = [stand_ins[stand_in] for stand_in in paired.orphans]
+    result.faults = dict.fromkeys(paired.faults, f"{file} names it, but another image near it has that name too")
     return result

@@ -46,6 +46,8 @@ def _canvas(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[
 
 
 def _fractions(box: Box, canvas: tuple[float, float], size: tuple[int, int]) -> Xyxy:
+    if box.fault:
+        raise FileFault(f"{box.where}: {box.fault}")
     x1, y1, x2, y2 = box.xyxy
     scaled = x1 / canvas[0], y1 / canvas[1], x2 / canvas[0], y2 / canvas[1]
     slack_x, slack_y = (max(MAX_OVERHANG, 1 / side) + ROUNDING for side in size)

@@ -12,14 +12,14 @@ from botsight.data.dedupe import dedupe
 from botsight.data.ingest import ingest
 
 
-def ingest_now() -> dict[str, pd.DataFrame]:
-    return ingest(paths.RAW, settings.load(settings.Ingest), frozenset(seal.read(paths.SEAL).set_aside))
+def ingest_now(set_aside: list[str]) -> dict[str, pd.DataFrame]:
+    return ingest(paths.RAW, settings.load(settings.Ingest), frozenset(set_aside))
 
 
 def preview(folder: Path) -> dict[str, pd.DataFrame]:
     """The tables `frames`, `boxes`, `links` and `strays`. The adapted frames are written to `folder`."""
     settings.check_all()
-    ingested = ingest_now()
+    ingested = ingest_now(seal.read(paths.SEAL).set_aside)
     converted = convert(paths.RAW, ingested["frames"], ingested["label_files"], settings.load(settings.Convert))
     adapt(paths.RAW, converted["frames"], converted["boxes"], settings.load(settings.Adapt), folder)
     deduped = dedupe(folder, settings.load(settings.Dedupe))

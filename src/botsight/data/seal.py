@@ -90,8 +90,8 @@ def verify(raw: Path, seal: Seal, used: dict[str, str] | None = None) -> None:
 
 
 def renew(raw: Path, old: Seal, reason: str | None, set_aside: dict[str, list[str]]) -> Seal:
-    """Seal what is there now. `set_aside` gives each frame outside `test/` the label files that go with it."""
-    files = hash_afresh(raw, [*set_aside, *(file for own in set_aside.values() for file in own)])
+    """Seal what is there now. `set_aside` gives each frame outside `test/` its files."""
+    files = hash_afresh(raw, [file for own in set_aside.values() for file in own])
     if not files and not old.files:
         raise BotsightError(
             f"There is nothing to seal in {raw / 'test'}. Copy labelled robot recordings there, "
@@ -104,4 +104,4 @@ def renew(raw: Path, old: Seal, reason: str | None, set_aside: dict[str, list[st
         listed = "\n  ".join(changes)
         raise BotsightError(f"The test set has changed:\n  {listed}\nSay why: `botsight seal --reason TEXT`.")
     sealing = Sealing(_identify(files), date.today().isoformat(), reason or "first seal", len(files))
-    return Seal([*old.history, sealing], sorted(frame for frame in set_aside if frame in files), files)
+    return Seal([*old.history, sealing], sorted(set_aside), files)

@@ -1,9 +1,11 @@
 """Which recording a frame belongs to, and the order of frames within it."""
 
 import re
+from pathlib import Path
 
 import pandas as pd
 
+from botsight.data import recording
 from botsight.data.listing import ancestors, natural_key, split_name
 
 # Folders that describe a layout. An export's `train/` and `valid/` are usually one recording, shuffled.
@@ -15,20 +17,24 @@ def _without_layout(folder: str) -> str:
     return "/".join([source, *(name for name in rest if not LAYOUT_FOLDER.fullmatch(name))])
 
 
-def name_sessions(images: list[str], pattern: re.Pattern[str] | None) -> list[str]:
-    """The first folder with images under the source, unless `pattern` matches: then its groups name the session."""
-    own = {folder: _without_layout(folder) for folder in {split_name(image)[0] for image in images}}
+def name_sessions(raw: Path, frames: pd.DataFrame, pattern: re.Pattern[str] | None) -> list[str]:
+    """A recording, or the first folder with images under the source. Where `pattern` matches, its groups instead."""
+    files = frames.file.tolist()
+    recordings = {file for file in set(files) if split_name(file)[2] in recording.SUFFIXES}
+    own = {folder: _without_layout(folder) for folder in {split_name(file)[0] for file in set(files) - recordings}}
     with_images = {name for name in own.values() if "/" in name}
     sessions = {
         folder: min((above for above in ancestors(name) if above in with_images), key=len, default=name)
         for folder, name in own.items()
     }
+    # A ROS 2 bag is a folder, and may be cut into several files.
+    sessions |= {f: split_name(f)[0] if (raw / f).with_name("metadata.yaml").exists() else f for f in recordings}
     names = []
-    for image in images:
-        if pattern and (found := pattern.search(image)):
-            names.append("/".join([image.partition("/")[0], *filter(None, found.groups() or [found[0]])]))
+    for path, file in zip(frames.path.tolist(), files, strict=True):
+        if pattern and (found := pattern.search(path)):
+            names.append("/".join([path.partition("/")[0], *filter(None, found.groups() or [found[0]])]))
         else:
-            names.append(sessions[split_name(image)[0]])
+            names.append(sessions[file if file in recordings else split_name(file)[0]])
     return names
 
 

@@ -42,10 +42,12 @@ def choose() -> list[str]:
     return list(chosen.path)
 
 
-def with_label_files(frames: list[str]) -> dict[str, list[str]]:
-    """Each frame with the files that decide its labels."""
-    files: dict[str, list[str]] = {frame: [] for frame in frames}
-    for row in ingest_now()["label_files"].itertuples():
+def with_files(frames: list[str]) -> dict[str, list[str]]:
+    """Each frame that is still there, with the files that decide its pixels and labels."""
+    found = ingest_now(frames)
+    present = found["frames"][found["frames"].path.isin(frames)]
+    files = {frame: [file] for frame, file in zip(present.path, present.file, strict=True)}
+    for row in found["label_files"].itertuples():
         if row.path in files:
             files[row.path] += [row.file, *filter(None, row.class_list.split("\n"))]
     return files

@@ -17,7 +17,7 @@ def verified_seal(truth: Truth) -> str:
     """The seal's ID, once the raw bytes and the tables made from them both match it. Empty without a test set."""
     sealed = seal.read(paths.SEAL)
     frames, labelled = truth.frames, truth.frames[truth.frames.label_file != ""]
-    used = dict(zip([*frames.path, *labelled.label_file], [*frames.hash, *labelled.label_hash], strict=True))
+    used = dict(zip([*frames.file, *labelled.label_file], [*frames.file_hash, *labelled.label_hash], strict=True))
     seal.verify(paths.RAW, sealed, used)
     return sealed.id if len(frames) else ""
 

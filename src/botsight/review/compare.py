@@ -83,7 +83,7 @@ def _seal_faults(scored: Scorecard) -> list[str]:
     try:
         sealed = seal.read(paths.SEAL)
         # A clone that has not pulled the images has nothing to hash.
-        if list_files(paths.RAW, "test") or any((paths.RAW / frame).exists() for frame in sealed.set_aside):
+        if list_files(paths.RAW, "test") or any((paths.RAW / file).exists() for file in sealed.files):
             seal.verify(paths.RAW, sealed)
     except BotsightError as error:
         return [f"Broken seal. {error}"]

@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     stage: str
     reason: str
     hash: str
+    recording_hash: str
     label_file: str
     label_hash: str
     boxes_hash: str

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from botsight.data.formats.annotation import Annotation, Box, envelope, number
+from botsight.data.formats.annotation import Annotation, Box, declared_size, envelope, is_true, number, within_limit
 from botsight.errors import FileFault
 from botsight.geometry import Xyxy
 
@@ -54,16 +54,14 @@ def read(data: bytes) -> Annotation:
         raise FileFault(f"the root element is <{root.tag}>, where Pascal VOC has <annotation>")
     boxes = []
     # At any depth, so that a wrapper such as <objects> does not turn a labelled frame into a background.
-    for index, element in enumerate(root.iter("object"), 1):
+    for index, element in enumerate(within_limit(list(root.iter("object"))), 1):
         where = f"object {index}"
         name = (element.findtext("name") or "").strip()
         if not name:
             raise FileFault(f"{where} has no <name>")
-        difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "1.0", "1,0", "true", "yes")
+        difficult = is_true(element.findtext("difficult"))
         boxes += [Box(name, shape, where, difficult) for shape in _shapes(element, where)]
     if not boxes and root.find(".//bndbox") is not None:
         raise FileFault("has a <bndbox> outside any <object>")
-    width, height = (
-        number((root.findtext(f"size/{side}") or "").strip() or "0", f"<{side}>") for side in ("width", "height")
-    )
-    return Annotation(boxes, in_pixels=True, size_wh=(width, height) if width and height else None)
+    size = declared_size(root.findtext("size/width"), root.findtext("size/height"))
+    return Annotation(boxes, in_pixels=True, size_wh=size)

@@ -2,7 +2,7 @@
 
 import re
 
-from botsight.data.formats.annotation import NUMBER, Annotation, Box, envelope, number, text_of
+from botsight.data.formats.annotation import NUMBER, Annotation, Box, envelope, number, text_of, within_limit
 from botsight.errors import FileFault
 
 
@@ -41,5 +41,6 @@ def _row(line: str, where: str) -> Box:
 
 def read(data: bytes) -> Annotation:
     lines = enumerate((line.strip() for line in text_of(data).splitlines()), 1)
-    boxes = [_row(line, f"line {index}") for index, line in lines if line and not line.startswith("#")]
+    rows = within_limit([(index, line) for index, line in lines if line and not line.startswith("#")])
+    boxes = [_row(line, f"line {index}") for index, line in rows]
     return Annotation(boxes, in_pixels=False)

@@ -1,0 +1,59 @@
+"""How far a random split flatters a model: one model, scored on botsight's valid and on random held-out frames.
+
+    python benchmarks/inflation.py DATA     # DATA holds soccer/ and fish/frames/
+
+The random frames are taken out of the training sessions before training, as a random split would take them.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import run, set_params, workspace
+
+from botsight import paths, tables
+from botsight.camera import Camera
+from botsight.data import dataset
+from botsight.evaluation import matching, scores
+from botsight.evaluation.detect import detect
+from botsight.evaluation.truth import Truth
+
+BACKBONE = ("--model", "timm/resnet18.a1_in1k")
+
+
+def measure(name, epochs):
+    set_params(train={"epochs": epochs})
+    run("dvc", "repro", "split")
+    frames = tables.read(paths.SPLIT, "frames")
+    frames.loc[
+        frames[frames.split == "train"].sample(frac=0.2, random_state=np.random.default_rng(0)).index, "split"
+    ] = "held"
+    boxes, classes = tables.read(paths.ADAPTED, "boxes"), Truth.read(paths.VALID_TRUTH).classes
+    dataset.write_truth(Path("held"), "held", frames, boxes, Camera.read(paths.ADAPTED), classes)
+    held = Truth.read(Path("held"))
+    images = [(paths.DATASET / image).read_bytes() for image in held.frames.image]
+    for path in held.frames.path:
+        (paths.RAW / path).unlink()
+    seconds = run("dvc", "repro")
+    card = scores.score(held, matching.match(held.boxes, detect(paths.MODEL, images, len(images), 0.6)), 0.5, "")
+    print(f"{name}, {epochs} epochs in {seconds:.0f} s")
+    print(f"  {len(images)} random frames:", card.headline())
+    print("  botsight's valid:", json.loads(paths.VALID_METRICS.read_text())["valid"])
+    print(paths.REPORT_MD.read_text())
+
+
+if __name__ == "__main__":
+    data = Path(sys.argv[1]).absolute()
+    with workspace("fish", "--camera", "320x180", *BACKBONE):
+        shutil.copytree(data / "fish/frames", paths.RAW / "robot/tank")
+        measure("fish", 20)
+    with workspace(",".join((data / "soccer/obj.names").read_text().splitlines()), *BACKBONE):
+        for day in data.glob("soccer/2*"):
+            shutil.copytree(day, paths.RAW / ("test" if day.name >= "2025" else "robot") / day.name)
+        for image in paths.RAW.glob("test/*/*/*.jpg"):
+            if not image.with_suffix(".txt").exists():
+                image.unlink()
+        run("botsight", "seal")
+        measure("soccer", 8)

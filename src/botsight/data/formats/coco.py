@@ -1,0 +1,52 @@
+"""COCO JSON. An image that is listed without annotations is a background."""
+
+from collections import defaultdict
+from typing import Any
+
+from botsight.data.formats.annotation import Annotation, Box, Entries, add_entry, declared_size, envelope, is_true
+from botsight.data.formats.json_file import expecting, numbers, parse_json
+from botsight.errors import FileFault
+
+
+def _id(value: object) -> str:
+    """Tools and spreadsheets write the same ID as 1, 1.0 and "1"."""
+    return str(value).removesuffix(".0")
+
+
+def _box(record: dict[str, Any], names: dict[str, str]) -> Box:
+    where = f"annotation {record.get('id', '')}".strip()
+    with expecting(where):
+        if (name := names.get(_id(record["category_id"]))) is None:
+            raise FileFault(f"{where}: category {record['category_id']} is not among the file's categories")
+        if record.get("bbox") or not isinstance(record.get("segmentation"), list):
+            x, y, width, height = numbers(record["bbox"], where)
+            xyxy = x, y, x + width, y + height
+        else:
+            points = numbers([value for polygon in record["segmentation"] for value in polygon], where)
+            xyxy = envelope(points[::2], points[1::2])
+        crowd = is_true(record.get("iscrowd"))
+        return Box(name, xyxy, where, difficult=crowd, crowd=crowd)
+
+
+def read(data: bytes) -> Entries:
+    content = parse_json(data)
+    entries: Entries = {}
+    with expecting("this COCO file"):
+        names = {_id(category["id"]): str(category["name"]) for category in content["categories"]}
+        records = defaultdict(list)
+        for record in content["annotations"]:
+            records[_id(record["image_id"])].append(record)
+        ids = [_id(image["id"]) for image in content["images"]]
+        if len(set(ids)) < len(ids) or len(names) < len(content["categories"]):
+            raise FileFault("two images or two categories share an ID, so their boxes cannot be told apart")
+        if unknown := records.keys() - set(ids):
+            raise FileFault(f"has annotations for image {min(unknown)}, which is not among its images")
+        for image_id, image in zip(ids, content["images"], strict=True):
+            annotation: Annotation | str
+            try:
+                size = declared_size(image.get("width"), image.get("height"))
+                annotation = Annotation([_box(record, names) for record in records[image_id]], True, size)
+            except FileFault as fault:
+                annotation = str(fault)
+            add_entry(entries, str(image["file_name"]), annotation)
+    return entries

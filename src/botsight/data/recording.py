@@ -1,0 +1,96 @@
+"""Videos and bags as folders of frames. `run.mp4/frame_000120` is the same picture at any sampling rate."""
+
+import os
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from botsight.data import bag, capture_time, images, video
+from botsight.data.raw_file import changed
+from botsight.errors import FileFault
+from botsight.files import hash_file
+
+SUFFIXES = video.SUFFIXES | bag.SUFFIXES
+# Stamps before the year 2000 come from a simulator, or from a robot without a clock.
+EARLIEST = 946_684_800
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`offsets` are seconds from the first frame, and `start` is when that was taken, if known."""
+
+    header: images.Header
+    topic: str
+    offsets: list[float]
+    start: float | None
+
+    def sample(self, fps: float, labelled: Container[int] = ()) -> list[int]:
+        """One frame from each 1/fps seconds: the first that is labelled, else the first."""
+        chosen: dict[int, int] = {}
+        for index, offset in enumerate(self.offsets):
+            # A millisecond's grace, for stamps that were rounded down.
+            slot = int((offset + 0.001) * fps)
+            if slot not in chosen or (index in labelled and chosen[slot] not in labelled):
+                chosen[slot] = index
+        return sorted(chosen.values())
+
+
+def _frames(path: Path, topic: str) -> Iterator[Callable[[], bytes]]:
+    return (read for _, read in bag.frames(path, topic)) if topic else video.frames(path)
+
+
+def _scan(path: Path, topics: tuple[str, ...]) -> Contents:
+    topic = bag.choose_topic(path, topics) if path.suffix[1:].lower() in bag.SUFFIXES else ""
+    if not (first := next((read() for read in _frames(path, topic)), None)):
+        raise FileFault("has no frame that can be decoded")
+    header = images.read_header(first)
+    if not topic:
+        return Contents(header, topic, video.times(path), capture_time.from_name(path.stem))
+    times, bits = [], header.bits
+    for time, read in bag.frames(path, topic):
+        times.append(time)
+        if header.deep:
+            bits = max(bits, images.read_header(read()).bits)
+    start = times[0] if times[0] > EARLIEST else None
+    return Contents(replace(header, bits=bits), topic, [time - times[0] for time in times], start)
+
+
+def scan(job: tuple[Path, tuple[str, ...]]) -> Contents | str:
+    """What a recording holds, or its fault."""
+    try:
+        return _scan(*job)
+    except FileFault as fault:
+        return str(fault)
+
+
+@cache
+def _verify(path: Path, content_hash: str) -> None:
+    if hash_file(path) != content_hash:
+        raise changed(path)
+
+
+class Player:
+    """Frames are asked for one at a time, mostly in order, and a recording can only be decoded from its start."""
+
+    def __init__(self) -> None:
+        self.playing: object = None
+        self.frames: Iterator[Callable[[], bytes]] = iter(())
+        self.position = 0
+
+    def read(self, path: Path, content_hash: str, topic: str, index: int) -> bytes:
+        # A forked worker must not read on in its parent's open file.
+        wanted = os.getpid(), content_hash, topic
+        if self.playing != wanted or index < self.position:
+            _verify(path, content_hash)
+            self.frames, self.position = _frames(path, topic), 0
+        self.playing = None
+        frame = next(islice(self.frames, index - self.position, None), None)
+        self.playing, self.position = wanted, index + 1
+        if frame is None:
+            raise FileFault("damaged recording: it ends before this frame")
+        return frame()
+
+
+PLAYER = Player()
