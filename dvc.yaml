@@ -153,7 +153,6 @@ stages:
       - stages/fingerprints.yaml: [evaluate]
     outs:
       - data/interim/test_detections.parquet
-      - data/test_uses.csv: {persist: true, cache: false}
       - reports/scores/test.json: {cache: false}
     metrics:
       - reports/metrics.json: {cache: false}
@@ -169,7 +168,6 @@ stages:
       - data/interim/valid_detections.parquet
       - data/interim/test
       - data/interim/test_detections.parquet
-      - data/test_uses.csv
       - models/provenance.json
       - reports/plots/curves.csv
       - reports/scores/valid.json

@@ -6,8 +6,10 @@ from botsight.data.ingest import ingest
 
 
 def main() -> None:
-    set_aside = frozenset(seal.read(paths.SEAL).set_aside)
-    tables.write(paths.INGESTED, **ingest(paths.RAW, settings.load(settings.Ingest), set_aside))
+    sealed = seal.read(paths.SEAL)
+    found = ingest(paths.RAW, settings.load(settings.Ingest), frozenset(sealed.set_aside))
+    seal.remind(sealed, has_test_frames=(found["frames"].source == "test").any())
+    tables.write(paths.INGESTED, **found)
 
 
 if __name__ == "__main__":

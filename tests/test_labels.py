@@ -135,6 +135,7 @@ EXTERNAL = '<!DOCTYPE a [<!ENTITY a SYSTEM "params.yaml">]>' + VOC.replace("disc
         ),
         ("a.xml", voc_text([("disc", "left", 24, 60, 72)]), "<xmin>: 'left' is not a number"),
         ("a.xml", VOC[:-20], "not well-formed"),
+        ("a.xml", "", "empty file"),
         ("a.xml", LAUGHS, "entities"),
         ("a.xml", EXTERNAL, "entities"),
         ("a.txt", f"{ROW}\n0 48 48 32 48", "line 2: the box (32, 24) to (64, 72) reaches outside"),
@@ -145,7 +146,7 @@ EXTERNAL = '<!DOCTYPE a [<!ENTITY a SYSTEM "params.yaml">]>' + VOC.replace("disc
         ("a.txt", f"{ROW}\n" * 5001, "past the limit"),
         ("a.txt", b"caf\xe9 0.5 0.5 0.1 0.1", "save it as UTF-8"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_faulty_label_rejects_its_frame_whole(ws, name, content, cause):
     row = converted(ws, name, content)
@@ -259,3 +260,13 @@ def test_mangled_files_are_read_or_refused_by_name(read, seed):
         except FileFault:
             refused += 1
     assert 0 < refused < 1500
+
+
+@pytest.mark.parametrize(
+    ("labels", "images"),
+    [("hall/labels/train", "yard/images/train"), ("voc_set/Annotations", "coco_set/images"), ("run1/labels", "run2")],
+)
+def test_labels_whose_images_are_gone_serve_no_others(ws, labels, images):
+    put(f"robot/{images}/a.png", PIXELS)
+    put(f"robot/{labels}/a.txt", ROW)
+    assert ws.stages()[f"robot/{images}/a.png"]["reason"] == "unlabelled: no label file"

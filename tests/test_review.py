@@ -98,7 +98,7 @@ def test_across_seals_there_is_no_difference_until_the_old_model_is_rescored(his
     assert (review["verdict"], review["test"]) == ("not comparable", [])
     assert "`botsight rescore weak`" in ws.run("botsight", "compare", "weak")
     ws.run("botsight", "rescore", "weak")
-    review = ws.json("compare", "weak")
+    review = ws.json("compare", "weak", "--gate")
     assert (review["verdict"], review["seal_uses"]) == ("better", 2)
     scenes.put("test/trial6/f0.txt", "", ws.root)
     assert "changed: test/trial6/f0.txt" in ws.run("botsight", "compare", "weak", "--gate", ok=False)

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 def cores() -> int:
-    """The cores this process may use, or `BOTSIGHT_WORKERS`. It is no setting, because it changes no result."""
+    """The cores this process may use, or `BOTSIGHT_WORKERS`. It is no setting, because it changes no data."""
     if chosen := os.environ.get("BOTSIGHT_WORKERS"):
         if not chosen.isdecimal() or int(chosen) < 1:
             raise BotsightError(f"BOTSIGHT_WORKERS is {chosen!r}; set it to a whole number of at least 1.")

@@ -22,6 +22,8 @@ MANAGED = (
     *("dvc.yaml", ".dvcignore", ".gitattributes", ".gitignore", ".github/workflows/review.yml"),
     *("stages/*.py", "stages/*.vega.json", "pipelines/*.py"),
 )
+# A folder may have its own already; `init` adds to them.
+SHARED = (".dvcignore", ".gitattributes", ".gitignore")
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +81,7 @@ def init(folder: Path, classes: list[str], size: str, color: str, model: str) ->
     chosen = {"convert": {"classes": classes}, "adapt": {"size": size, "color": color}}
     settings.parse(settings.Convert, chosen)
     camera = settings.parse(settings.Adapt, chosen)
-    taken = [name for name in [*_template(), str(paths.PARAMS)] if (folder / name).exists() and name[0] != "."]
+    taken = [name for name in [*_template(), str(paths.PARAMS)] if (folder / name).exists() and name not in SHARED]
     if taken:
         raise BotsightError(f"{folder} already has {taken[0]}. Choose another folder, or run `botsight upgrade` there.")
     folder.mkdir(parents=True, exist_ok=True)

@@ -89,16 +89,15 @@ def _numbered_edges(kept: pd.DataFrame, guard: int) -> list[tuple[int, int]]:
     detail -= detail.mean(2, keepdims=True)
     detail = (detail - detail.mean(1, keepdims=True)).reshape(-1, 12 * 16)
     detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1
+    apart = kept.source.isin(["test", "failures"]).to_numpy()
     edges = []
-    for row in np.flatnonzero(kept.source.isin(["test", "failures"])).tolist():
-        if row not in numbers:
+    for (prefix, number), rows in by_number.items():
+        if not (own := [row for row in rows if apart[row]]):
             continue
-        prefix, number = numbers[row]
         near = [other for step in range(-guard, guard + 1) for other in by_number.get((prefix, number + step), ())]
         # A recording with another picture under this frame's number is another recording.
-        near = [other for other in near if (sessions[other], numbers[row]) not in held]
-        alike = detail[near] @ detail[row] >= SAME_SCENE_CORRELATION
-        edges += [(row, other) for other, same in zip(near, alike, strict=True) if same]
+        near = [other for other in near if (sessions[other], (prefix, number)) not in held]
+        edges += [(own[a], near[b]) for a, b in np.argwhere(detail[own] @ detail[near].T >= SAME_SCENE_CORRELATION)]
     return edges
 
 

@@ -25,30 +25,40 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def _unmatched(own: list[set[str]], others: list[set[str]]) -> int:
+    """How many folders, given as their words, have no counterpart such as `day1_labels` is to `day1`."""
+    return sum(not any(words <= other or other <= words for other in others) for words in own)
+
+
 def _nearness(label_folder: str, image_folder: str) -> Nearness | None:
-    """Folders shared from the top, then words shared below them: `images/run1` is nearest to `labels/run1`."""
+    """Folders shared from the top, then words shared below them: `images/run1` is nearest to `labels/run1`.
+
+    Numbered frames share their stems with every other recording, so there is none between `run1` and `run2`, or
+    between paths that part ways twice, as `hall/labels/train` and `yard/images/train` do.
+    """
     a, b = label_folder.split("/"), image_folder.split("/")
     depth = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    words_a, words_b = (set(re.findall(r"[^\W_]+", _key(" ".join(parts[depth:])))) for parts in (a, b))
-    shared = len(words_a & words_b)
-    # Numbered frames share their stems with every other recording, so `run1/labels` must not serve `run2`.
-    series_a, series_b = (
-        {re.sub(r"\d+", "#", word) for word in only} for only in (words_a - words_b, words_b - words_a)
-    )
-    if any("#" in word for word in series_a & series_b) or (min(len(a), len(b)) - depth > 1 and not shared):
+    below_a, below_b = ([set(re.findall(r"[^\W_]+", _key(name))) for name in parts[depth:]] for parts in (a, b))
+    words_a, words_b = set[str]().union(*below_a), set[str]().union(*below_b)
+    series_a, series_b = ({re.sub(r"\d+", "#", w) for w in only} for only in (words_a - words_b, words_b - words_a))
+    if series_a & series_b or min(_unmatched(below_a, below_b), _unmatched(below_b, below_a)) > 1:
         return None
-    return depth, shared
+    return depth, len(words_a & words_b)
 
 
 def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
     """Pair the files of one source. A folder of labels serves only the image folders nearest to it."""
     by_stem: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    image_folders = set()
+    stems_in: dict[str, set[str]] = defaultdict(set)
     for image in images:
         folder, stem, suffix = split_name(image)
-        image_folders.add(folder)
-        by_stem[_key(stem)][folder].append(image)
-        by_stem[_key(f"{stem}.{suffix}")][folder].append(image)
+        for key in {_key(stem), _key(f"{stem}.{suffix}")}:
+            by_stem[key][folder].append(image)
+            stems_in[folder].add(key)
+    image_folders = defaultdict(list)
+    for folder in stems_in:
+        for above in ancestors(folder):
+            image_folders[above].append(folder)
     label_folders: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for label in labels:
         folder, stem, _ = split_name(label)
@@ -58,7 +68,11 @@ def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
     offers: dict[tuple[str, str], list[tuple[Nearness, str]]] = defaultdict(list)
     for folder, members in label_folders.items():
         # Labels that lie among images belong to those images, or to none.
-        candidates = [folder] if folder in image_folders else {f for _, s in members for f in by_stem.get(_key(s), ())}
+        stems = {_key(stem) for _, stem in members}
+        outwards = (
+            [f for f in image_folders[above] if not stems.isdisjoint(stems_in[f])] for above in ancestors(folder)
+        )
+        candidates = [folder] if folder in stems_in else next(filter(None, outwards), [])
         scores = {other: score for other in candidates if (score := _nearness(folder, other))}
         best = max(scores.values(), default=(0, 0))
         nearest = {other for other, score in scores.items() if score == best}

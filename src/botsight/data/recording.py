@@ -1,5 +1,6 @@
 """Videos and bags as folders of frames. `run.mp4/frame_000120` is the same picture at any sampling rate."""
 
+import atexit
 import os
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
@@ -75,6 +76,11 @@ class Player:
     """Frames are asked for one at a time, mostly in order, and a recording can only be decoded from its start."""
 
     def __init__(self) -> None:
+        self.stop()
+        # Left to the interpreter's own shutdown, a bag would be closed after its library is gone.
+        atexit.register(self.stop)
+
+    def stop(self) -> None:
         self.playing: object = None
         self.frames: Iterator[Callable[[], bytes]] = iter(())
         self.position = 0

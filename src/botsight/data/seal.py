@@ -1,6 +1,7 @@
 """`data/test.seal`: the content of every test image and label, and the reasons it was ever changed."""
 
 import json
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from datetime import date
@@ -11,6 +12,8 @@ from botsight.errors import BotsightError
 from botsight.files import decode_text, digest, hash_file, write_json
 
 FORMAT = 1
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,12 @@ def differences(sealed: dict[str, str], current: dict[str, str]) -> list[str]:
         for file in sorted(sealed.keys() | current.keys())
         if sealed.get(file) != current.get(file)
     ]
+
+
+def remind(seal: Seal, *, has_test_frames: bool) -> None:
+    """Said at the start of a run, as `evaluate` only stops after the training."""
+    if has_test_frames and not seal.history:
+        log.warning("Note: The test set is not sealed, and will not be scored until you run `botsight seal`.")
 
 
 def verify(raw: Path, seal: Seal, used: dict[str, str] | None = None) -> None:

@@ -1,4 +1,7 @@
-"""`data/test_uses.csv`: each model and threshold scored against each seal. Every look wears a test set a little."""
+"""`data/test_uses.csv`: each model and threshold scored against each seal. Every look wears a test set a little.
+
+It is no output of `evaluate` for DVC, because `botsight rescore` and merges add to it too.
+"""
 
 from botsight import paths
 from botsight.errors import BotsightError
@@ -17,13 +20,17 @@ def parse(data: bytes) -> list[tuple[str, ...]]:
     return [row[1:] for row in rows]
 
 
+def read() -> list[tuple[str, ...]]:
+    return parse(paths.TEST_USES.read_bytes()) if paths.TEST_USES.exists() else []
+
+
 def count(rows: list[tuple[str, ...]], seal: str) -> int:
     return sum(row[0] == seal for row in rows)
 
 
 def note_use(seal: str | None, model: str, threshold: float) -> int:
     """Record one use, unless there is no seal, and say how many that seal has had."""
-    rows = parse(paths.TEST_USES.read_bytes()) if paths.TEST_USES.exists() else []
+    rows = read()
     if seal and (row := (seal, model[:16], f"{threshold:g}")) not in rows:
         rows.append(row)
     write_atomic(paths.TEST_USES, "".join(f"{line}\n" for line in [HEADER, *(f"{FORMAT},{','.join(r)}" for r in rows)]))

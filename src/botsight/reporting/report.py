@@ -76,7 +76,7 @@ def report(settings: Report) -> None:
         card=card,
         valid=valid,
         provenance=provenance,
-        seal_uses=uses.count(uses.parse(paths.TEST_USES.read_bytes()), test.seal),
+        seal_uses=uses.count(uses.read(), test.seal),
         advice=diagnosis.diagnose(valid, test, curves, data.background_share, from_scratch=from_scratch),
         curves=curves.to_dict("list"),
         steps=model_view.slider_steps(matches, card.threshold, len(truth.frames)),

@@ -143,7 +143,7 @@ def compare(revision: str) -> Review:
             name: card.overall.scores for name, card in (("test", new), ("valid", new_valid)) if card and card.overall
         },
         seal=new.seal,
-        seal_uses=uses.count(uses.parse(here.read(paths.TEST_USES) or b""), new.seal),
+        seal_uses=uses.count(uses.read(), new.seal),
         fixed=[frame for frame in wrong_before if frame not in wrong_now],
         broken=[frame for frame in wrong_now if frame not in wrong_before],
         data=changes.in_data(base.manifest(), was_made.classes if was_made else [], here.manifest(), made.classes),

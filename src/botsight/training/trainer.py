@@ -36,9 +36,9 @@ class FullPrecisionLoss:
 
     def _widen(self, value: Any) -> Any:
         if isinstance(value, dict):
-            # Of the feature maps, the loss only reads the shapes.
-            return {key: each if key == "feats" else self._widen(each) for key, each in value.items()}
-        return value.float()
+            return {key: self._widen(each) for key, each in value.items()}
+        # Of the feature maps, the loss only reads the size and the type.
+        return [features[:, :1].detach().float() for features in value] if isinstance(value, list) else value.float()
 
     def update(self) -> None:
         if hasattr(self.criterion, "update"):

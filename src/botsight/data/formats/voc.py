@@ -48,7 +48,7 @@ def _shapes(element: etree._Element, where: str) -> list[Xyxy]:
 
 def read(data: bytes) -> Annotation:
     if not data.strip():
-        return Annotation([], in_pixels=True)
+        raise FileFault("an empty file, as a failed export leaves; VOC marks a background with <annotation/>")
     root = parse_xml(data)
     if root.tag != "annotation":
         raise FileFault(f"the root element is <{root.tag}>, where Pascal VOC has <annotation>")
