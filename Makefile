@@ -1,5 +1,10 @@
 PYTHON ?= python3
+# DVC runs each stage with the `python` on PATH.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+# Installs Debian packages where that needs no password, and fails elsewhere.
+apt_install = { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
+	&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1) >/dev/null; }
 
 .PHONY: demo test pins
 
@@ -11,19 +16,20 @@ demo: .venv/installed
 	@.venv/bin/botsight scores
 
 test: .venv/installed
+	@command -v chromium >/dev/null || $(call apt_install,chromium) || echo 'Install Chromium to test the report page too.'
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/pytest
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "botsight needs Python 3.11 or newer")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "botsight needs Python 3.11 or newer")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	@# opencv-python links to libGL even where nothing is shown.
-	@.venv/bin/python -c 'import cv2' || { echo 'OpenCV needs libGL: apt-get install libgl1 libglib2.0-0'; exit 1; }
-	touch $@
+	@.venv/bin/python -c 'import cv2' 2>/dev/null || $(call apt_install,libgl1 libglib2.0-0) \
+		|| { echo 'OpenCV needs libGL. On Debian or Ubuntu: sudo apt-get install libgl1 libglib2.0-0'; exit 1; }
+	@touch $@
 
-# Pin what is installed now. Torch chooses its own GPU libraries, which differ by platform.
+# Pins what is installed now. Torch chooses its own GPU libraries, which differ by platform.
 pins:
 	.venv/bin/pip list --format freeze | grep -viE '^(botsight|pip|setuptools|nvidia|cuda|triton)' > constraints.txt

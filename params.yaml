@@ -33,7 +33,7 @@ split:
 
 train:
   model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
-  epochs: 20  # passes over the training frames
+  epochs: 16  # passes over the training frames
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation

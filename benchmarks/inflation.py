@@ -48,7 +48,7 @@ if __name__ == "__main__":
     data = Path(sys.argv[1]).absolute()
     with workspace("fish", "--camera", "320x180", *BACKBONE):
         shutil.copytree(data / "fish/frames", paths.RAW / "robot/tank")
-        measure("fish", 20)
+        measure("fish", 30)
     with workspace(",".join((data / "soccer/obj.names").read_text().splitlines()), *BACKBONE):
         for day in data.glob("soccer/2*"):
             shutil.copytree(day, paths.RAW / ("test" if day.name >= "2025" else "robot") / day.name)
@@ -56,4 +56,4 @@ if __name__ == "__main__":
             if not image.with_suffix(".txt").exists():
                 image.unlink()
         run("botsight", "seal")
-        measure("soccer", 8)
+        measure("soccer", 5)

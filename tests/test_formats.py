@@ -99,7 +99,7 @@ def test_shapes(ws, name, content, expected):
         ("a.json", labelme_text(("disc", "line", [[1, 1], [9, 9]])), "shape 1: is a line"),
         ("a.json", labelme_text()[:-9], "not valid JSON"),
         ("a.json", '{"shapes": ' + "[" * 100_000, "not valid JSON"),
-        ("a.json", '{"exposure": 0.01}', "unlabelled"),
+        ("a.json", '{"image_id": 7, "exposure": 0.01}', "unlabelled"),
     ],
     ids=range(9),
 )

@@ -192,3 +192,12 @@ def test_a_missing_extra_is_named(ws, monkeypatch):
     monkeypatch.setattr(bag, "find_spec", lambda _: None)
     with pytest.raises(BotsightError, match="`ros` extra: pip install rosbags"):
         ws.stages()
+
+
+def test_a_failure_frame_from_a_copy_of_the_test_video_is_kept_out(ws):
+    put("failures/b/again.mkv", write_video("test/v.mkv", 60).read_bytes())
+    label("test/v", [0])
+    label("failures/b/again", [15, 50])
+    frames = ws.stages()
+    assert frames["failures/b/again.mkv/frame_000015"]["reason"].endswith("test frame test/v.mkv/frame_000000")
+    assert frames["failures/b/again.mkv/frame_000050"]["split"] == "train"

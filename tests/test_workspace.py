@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 import subprocess
@@ -34,6 +35,7 @@ def test_a_fingerprint_covers_the_code_that_its_stage_runs(tmp_path, monkeypatch
     assert old in (package / file).read_text()
     (package / file).write_text((package / file).read_text().replace(old, new))
     monkeypatch.setattr(fingerprint, "PACKAGE", package)
+    monkeypatch.setattr(fingerprint, "_parse", functools.cache(fingerprint._parse.__wrapped__))
     assert {line.split(":")[0] for line in set(workspace.fingerprints_text().splitlines()) - before} == stages
 
 

@@ -7,3 +7,9 @@ class BotsightError(Exception):
 
 class FileFault(Exception):
     """One image or label cannot be used. Its frame is rejected with this message and the run goes on."""
+
+
+def refuse_newer(name: object, found: int, known: int) -> None:
+    """A stored format from a later release is never guessed at."""
+    if found > known:
+        raise BotsightError(f"{name} has format {found}, from a newer botsight. Install that one.")

@@ -140,7 +140,7 @@ class Split(Section):
 class Train(Section):
     section = "train"
     model: str = "yolo11n.pt"
-    epochs: Positive = 20
+    epochs: Positive = 16
     batch: Positive = 8
     patience: Count = 0
     seed: Count = 0

@@ -12,7 +12,7 @@ from typing import Any
 
 from botsight import fingerprint, paths, settings
 from botsight.data import seal
-from botsight.errors import BotsightError
+from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic, write_json
 
 # The managed files as botsight last wrote them: the base for merging a new version with the user's edits.
@@ -150,8 +150,7 @@ def _add_new_settings() -> None:
 
 def upgrade() -> None:
     stored: dict[str, Any] = read_json(ORIGINALS) if ORIGINALS.exists() else {"format": ORIGINALS_FORMAT, "files": {}}
-    if stored["format"] > ORIGINALS_FORMAT:
-        raise BotsightError(f"{ORIGINALS} has format {stored['format']}, from a newer botsight. Install that one.")
+    refuse_newer(ORIGINALS, stored["format"], ORIGINALS_FORMAT)
     clashes = []
     for name, new in _template().items():
         path = Path(name)

@@ -8,6 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from PIL import Image
+
 from botsight import paths
 from botsight.errors import BotsightError
 from botsight.parallel import cores
@@ -30,11 +32,15 @@ if platform.libc_ver()[0] == "glibc":
     for option in (M_TRIM_THRESHOLD := -1, M_MMAP_THRESHOLD := -3):
         ctypes.CDLL(None).mallopt(option, 1 << 30)
 
+_pillow_open = Image.open
+
 import torch
 from torchvision.models.resnet import BasicBlock
 from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils import callbacks
 
+# Its replacement answers any file that it cannot open by trying to install a package.
+Image.open = _pillow_open
 # These are its analytics, its platform uploads and every experiment logger that happens to be installed.
 callbacks.add_integration_callbacks = lambda _: None
 # Safe loading only knows Ultralytics' own layers.

@@ -28,6 +28,7 @@ FRAMES = {
     "file_hash": "str",
     "topic": "str",
     "number": "int32",
+    "elapsed": "float64",
     "width": "int32",
     "height": "int32",
     "orientation": "int8",
@@ -123,15 +124,17 @@ class Inventory:
             shape = header.width, header.height, header.orientation, header.gray, header.bits
             if isinstance(contents, str):
                 time = header.time if header.time is not None else capture_time.from_name(split_name(file)[1])
-                yield self._row(file, found.hash, found.fault or contents, time, file, found.hash, "", -1, *shape)
+                yield self._row(file, found.hash, found.fault or contents, time, file, found.hash, "", -1, 0, *shape)
                 continue
             names = [f"{file}/{frame_name(number)}" for number in range(len(contents.offsets))]
             labelled = {number for number, name in enumerate(names) if name in self.labels or name in self.faults}
             sealed = (number for number, name in enumerate(names) if name in set_aside)
             for number in sorted({*contents.sample(self.settings.fps, labelled), *sealed}):
-                time = None if contents.start is None else contents.start + contents.offsets[number]
+                elapsed = contents.offsets[number]
+                time = None if contents.start is None else contents.start + elapsed
+                where = file, found.hash, contents.topic, number, elapsed
                 content = digest(found.hash, contents.topic, number)
-                yield self._row(names[number], content, "", time, file, found.hash, contents.topic, number, *shape)
+                yield self._row(names[number], content, "", time, *where, *shape)
 
     def label_files(self, frames: list[str]) -> Iterator[Row]:
         """Each frame's labels in order of precedence, with the class lists in the nearest folder at or above them."""

@@ -21,7 +21,7 @@ LOOKS_LIKE_A_LABEL = re.compile(rb'<annotation|"shapes"|^\W*\d+([ \t,]+-?\d*[.,]
 
 
 def recognise(path: Path) -> tuple[str, bool]:
-    """A file's format, empty for JSON that is no label, and whether it is plainly a label rather than a note."""
+    """A file's format, and whether it is plainly a label rather than a note. JSON may be `unread` or `other`."""
     with path.open("rb") as file:
         glance = file.read(GLANCE)
         if len(glance) == GLANCE:
@@ -35,9 +35,10 @@ def recognise(path: Path) -> tuple[str, bool]:
             return "cvat" if re.search(rb"<annotations[\s>]", glance[:4096]) else "voc", plainly
         case ".json" if b'"shapes"' in glance:
             return "labelme", plainly
+        case ".json" if re.search(rb'"images"|"image_id"', glance) and re.search(rb'"categor(ies|y_id)"', glance):
+            return "coco", plainly
         case ".json":
-            is_coco = (b'"images"' in glance and b'"file_name"' in glance) or b'"image_id"' in glance
-            return "coco" if is_coco else "", plainly
+            return "unread" if b'"annotations"' in glance else "other", plainly
     return "yolo", plainly
 
 

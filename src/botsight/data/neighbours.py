@@ -112,7 +112,12 @@ class Neighbours:
         guards = _guards(filmed, settings)
         places = np.arange(len(filmed)) + recording_numbers(filmed) * (guards.max(initial=0) + 1)
         timed = kept[kept.time.notna()]
+        # A video or bag has a clock of its own, wherever copies of it lie.
+        played = kept[kept.number >= 0]
+        span = played.elapsed.to_numpy().max(initial=0) + settings.guard_seconds + 1
+        moments = pd.factorize(played.file_hash)[0] * span + played.elapsed.to_numpy()
         self.axes = [
+            Axis.of(played.index.to_numpy(), moments, settings.guard_seconds),
             Axis.of(filmed.index.to_numpy(), places, guards),
             Axis.of(timed.index.to_numpy(), timed.time.to_numpy(), settings.guard_seconds),
         ]

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from botsight.data.listing import list_files
-from botsight.errors import BotsightError
+from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, digest, hash_file, write_json
 
 FORMAT = 1
@@ -44,8 +44,7 @@ def _identify(files: dict[str, str]) -> str:
 def parse(data: bytes, name: str) -> Seal:
     try:
         content = json.loads(decode_text(data))
-        if content["format"] > FORMAT:
-            raise BotsightError(f"{name} has format {content['format']}, from a newer botsight. Install that one.")
+        refuse_newer(name, content["format"], FORMAT)
         seal = Seal(
             [Sealing(**each) for each in content["history"]], list(content["set_aside"]), dict(content["files"])
         )

@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 from typing import NamedTuple
 
-from botsight.errors import BotsightError
+from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, write_atomic
 
 FORMAT = 1
@@ -31,8 +31,7 @@ def read(path: Path) -> list[Entry]:
         reader = csv.DictReader(io.StringIO(decode_text(path.read_bytes()), newline=""))
         entries = []
         for row in reader:
-            if int(row["format"]) > FORMAT:
-                raise BotsightError(f"{path} has format {row['format']}, from a newer botsight. Install that one.")
+            refuse_newer(path, int(row["format"]), FORMAT)
             if row["split"] not in ("train", "valid") or len(row["frame"]) != ID_LENGTH:
                 raise ValueError
             entries.append(Entry(row["path"], row["frame"], row["split"], row["label"], int(row["classes"])))

@@ -43,7 +43,7 @@ def probe(path: Path) -> Found:
         return Found("class list", content())
     if suffix in label_file.SUFFIXES:
         kind, plainly = label_file.recognise(path)
-        return Found(kind or "other", content(), plainly_a_label=plainly)
+        return Found(kind, content(), plainly_a_label=plainly)
     try:
         return Found("image", header=images.read_header(path), hash=content())
     except FileFault as fault:

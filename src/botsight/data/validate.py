@@ -74,7 +74,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
         Rule("strays", never("kind", "orphan"), "orphan-label", "Label files with no image",
              "Put the image beside its label, under the same name, or remove the label."),
         Rule("strays", never("kind", "unread"), "unread", "Files that were not read",
-             "Unpack archives, and copy linked folders in."),
+             "Unpack archives, copy linked folders in, and export labels as VOC, COCO, CVAT, LabelMe or YOLO."),
         Rule("overruled", rows(max_value=0), "formats-disagree", "Two label files for one image disagree",
              "The first was used. Remove whichever is out of date."),
         Rule("conflicts", rows(max_value=0), "conflicting-labels", "The same picture with different labels",
@@ -195,9 +195,9 @@ def stop_on_faults(findings: list[Finding]) -> None:
     """Raise with every fault at once, so that one round of mending is enough."""
     codes = {finding.code for finding in findings if finding.stops}
     if codes:
-        also = {"nothing-to-learn": "unlabelled"}
-        codes |= {also[code] for code in codes & also.keys()} | (
-            {"rejected"} if "too-many-rejected" not in codes else set()
-        )
+        if "nothing-to-learn" in codes:
+            codes |= {"unlabelled", "unread", "orphan-label"}
+        if "too-many-rejected" not in codes:
+            codes.add("rejected")
         listed = "\n\n".join(finding.text() for finding in findings if finding.code in codes)
         raise BotsightError(f"The data cannot be used as it is.\n\n{listed}")

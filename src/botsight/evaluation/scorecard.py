@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from botsight.errors import BotsightError
+from botsight.errors import BotsightError, refuse_newer
 from botsight.files import write_atomic
 
 FORMAT = 1
@@ -74,8 +74,7 @@ class Scorecard(BaseModel):
 def parse(data: bytes, name: str) -> Scorecard:
     try:
         content = json.loads(data)
-        if content["format"] > FORMAT:
-            raise BotsightError(f"{name} has format {content['format']}, from a newer botsight. Install that one.")
+        refuse_newer(name, content["format"], FORMAT)
         return Scorecard.model_validate(content)
     except (ValueError, KeyError, TypeError):
         raise BotsightError(f"{name} is damaged. Restore it from git, or run `dvc repro`.") from None

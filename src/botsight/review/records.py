@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from botsight.errors import BotsightError
+from botsight.errors import BotsightError, refuse_newer
 
 FORMAT = 1
 
@@ -50,8 +50,7 @@ class Entry(NamedTuple):
 def parse_provenance(data: bytes, name: str) -> Provenance:
     try:
         content = json.loads(data)
-        if content["format"] > FORMAT:
-            raise BotsightError(f"{name} has format {content['format']}, from a newer botsight. Install that one.")
+        refuse_newer(name, content["format"], FORMAT)
         return Provenance.model_validate(content)
     except (ValueError, KeyError, TypeError):
         raise BotsightError(f"{name} is damaged. Restore it from git, or run `dvc repro`.") from None

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from botsight import paths, settings, workspace
+from botsight.data import split_record
 from botsight.data.layout import SYNTHETIC
 from botsight.data.listing import list_files
 from botsight.errors import BotsightError
@@ -158,8 +159,12 @@ def write_sample(*, failures: bool) -> None:
                 f"Try the sample in a workspace of its own: `botsight init DIR --classes {','.join(CLASSES)}`."
             )
     workspace.prepare_data_folders()
-    if absent := [source for source in paths.SOURCES if not (paths.RAW / source).is_dir()]:
-        raise BotsightError(f"{paths.RAW / absent[0]} is tracked but not here. Run `dvc pull` or `dvc checkout` first.")
+    recorded = split_record.read(paths.SPLIT_RECORD)
+    only_ever_the_sample = recorded and all(f"/{SYNTHETIC}" in entry.path for entry in recorded)
+    for folder in (paths.RAW / source for source in paths.SOURCES):
+        if not folder.is_dir() and not only_ever_the_sample:
+            raise BotsightError(f"{folder} is tracked but not here. Run `dvc pull` or `dvc checkout` first.")
+        folder.mkdir(exist_ok=True)
     if not set(CLASSES) <= set(settings.load(settings.Convert).classes):
         workspace.set_params({"classes": json.dumps(CLASSES)})
         log.info("Set convert.classes in %s to the sample's: %s", paths.PARAMS, ", ".join(CLASSES))

@@ -34,7 +34,7 @@ def _images(dataset: Path, split: str) -> list[Path]:
     if not found:
         raise BotsightError(
             f"There are too few frames to fill {split}: neighbouring frames may not face each other across splits. "
-            "Add another session or more frames. `botsight check` shows where the present ones went."
+            "Add another session, or run `botsight resplit` if frames were removed. `botsight check` shows the split."
         )
     return found
 
