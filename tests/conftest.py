@@ -18,6 +18,17 @@ from ruamel.yaml import YAML
 ROOT = Path(__file__).parent.parent
 DATA_STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split")
 
+# Two tests run at a time, and torch crawls when its threads outnumber the free cores.
+os.environ["BOTSIGHT_WORKERS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly run of the DAG go to the same worker."""
+    for item in items:
+        for fixture in {"trained", "undisturbed"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
+
 
 class Workspace:
     def __init__(self, root):
@@ -96,7 +107,6 @@ class Workspace:
 def ws(tmp_path, monkeypatch):
     """An empty workspace as the current folder, for `stages`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BOTSIGHT_WORKERS", "1")
     shutil.copy(ROOT / "params.yaml", tmp_path)
     workspace = Workspace(tmp_path)
     workspace.set(convert={"classes": ["disc", "square"]}, adapt={"size": "128x96", "color": "gray"})
@@ -158,6 +168,7 @@ def trained(blank, no_network, tmp_path_factory):
     pixels, boxes = scenes.scene(1005)
     scenes.frame("robot/run1/a faulty twin.png", pixels, [boxes[0], (1, 90, 50, 20, 70)], root)
     workspace.run("botsight", "seal")
+    Path(no_network["PYTHONPATH"], "attempts").write_text("")
     workspace.ran = workspace.repro(env=no_network)
     workspace.first_commit = workspace.commit("First model")
     workspace.network_attempts = Path(no_network["PYTHONPATH"], "attempts").read_text()

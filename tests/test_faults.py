@@ -18,8 +18,7 @@ from conftest import ROOT
 from test_images import huge_png
 from test_pipeline import contents
 
-ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "BOTSIGHT_WORKERS": "1"}
-ONE_CORE = {"BOTSIGHT_WORKERS": "1"}
+ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 KILLS = int(os.environ.get("BOTSIGHT_KILLS", "3"))
 
 
@@ -38,7 +37,7 @@ def unrun(blank, tmp_path_factory):
 def undisturbed(unrun):
     ws = unrun.copy(unrun.root.with_name("undisturbed"))
     began = time.monotonic()
-    ws.repro(env=ONE_CORE)
+    ws.repro()
     ws.seconds = time.monotonic() - began
     return ws
 
@@ -60,7 +59,7 @@ def test_after_a_kill_at_any_moment_the_next_run_ends_the_same(unrun, undisturbe
                 run.wait(moment)
             if run.poll() is None:
                 os.killpg(run.pid, signal.SIGKILL)
-        ran = ws.repro(env=ONE_CORE)
+        ran = ws.repro()
         print(f"killed at {moment:.1f} s, then ran {ran}")
         assert_as_undisturbed(ws, undisturbed)
         for result in ("reports/metrics.json", "reports/plots/curves.csv"):

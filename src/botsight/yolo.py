@@ -34,10 +34,10 @@ if platform.libc_ver()[0] == "glibc":
 
 _pillow_open = Image.open
 
-import torch
-from torchvision.models.resnet import BasicBlock
-from ultralytics.nn.tasks import load_checkpoint
-from ultralytics.utils import callbacks
+import torch  # noqa: E402
+from torchvision.models.resnet import BasicBlock  # noqa: E402
+from ultralytics.nn.tasks import load_checkpoint  # noqa: E402
+from ultralytics.utils import callbacks  # noqa: E402
 
 # Its replacement answers any file that it cannot open by trying to install a package.
 Image.open = _pillow_open
