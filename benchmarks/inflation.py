@@ -56,4 +56,4 @@ if __name__ == "__main__":
             if not image.with_suffix(".txt").exists():
                 image.unlink()
         run("botsight", "seal")
-        measure("soccer", 5)
+        measure("soccer", 4)
