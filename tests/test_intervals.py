@@ -1,4 +1,4 @@
-"""Smaller runs of the simulations in benchmarks/intervals.py. The bounds allow for 400 trials' own noise."""
+"""The simulations of benchmarks/intervals.py. The bound on verdicts allows for the noise of its 400 trials."""
 
 import intervals as simulation
 import pytest
@@ -9,7 +9,7 @@ from botsight.evaluation import intervals
 
 @pytest.mark.parametrize("sessions", [3, 5, 10, 20])
 def test_intervals_cover_the_truth(sessions):
-    assert simulation.coverage(simulation.World(), sessions, 400).between(0.92, 0.985).all()
+    assert simulation.coverage(simulation.World(), sessions, 2000).between(0.92, 0.98).all()
 
 
 @pytest.mark.parametrize("sessions", [3, 10])
