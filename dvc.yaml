@@ -78,6 +78,7 @@ stages:
       - data/splits.csv: {persist: true, cache: false}
       - data/dataset: {persist: true}
       - data/interim/split
+      - data/interim/train
       - data/interim/valid
       - data/interim/test
 
@@ -144,6 +145,7 @@ stages:
     deps:
       - stages/evaluate.py
       - models/best.pt
+      - models/training.json
       - reports/scores/valid.json
       - data/interim/test
       - data/test.seal
@@ -157,6 +159,36 @@ stages:
     metrics:
       - reports/metrics.json: {cache: false}
 
+  export:
+    cmd: python stages/export.py
+    deps:
+      - stages/export.py
+      - models/best.pt
+      - reports/scores/valid.json
+      - data/interim/valid
+      - data/interim/valid_detections.parquet
+    params:
+      - export
+      - calibrate.nms_iou
+      - stages/fingerprints.yaml: [export]
+    outs:
+      - models/best.onnx
+      - models/formats
+      - reports/export.json
+
+  recheck:
+    cmd: python stages/recheck.py
+    deps:
+      - stages/recheck.py
+      - models/best.onnx
+      - data/interim/train
+      - data/interim/valid
+    params:
+      - stages/fingerprints.yaml: [recheck]
+    outs:
+      - data/interim/suspects.parquet
+      - reports/scores/failures.json: {persist: true, cache: false}
+
   report:
     cmd: python stages/report.py
     deps:
@@ -168,8 +200,11 @@ stages:
       - data/interim/valid_detections.parquet
       - data/interim/test
       - data/interim/test_detections.parquet
+      - data/interim/suspects.parquet
       - models/provenance.json
+      - reports/export.json
       - reports/plots/curves.csv
+      - reports/scores/failures.json
       - reports/scores/valid.json
       - reports/scores/test.json
     params:

@@ -33,7 +33,9 @@ split:
 
 train:
   model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
+  parent: ''  # for a short retrain: the hash of a committed model to start from instead. `botsight audit` lists them
   epochs: 16  # passes over the training frames
+  parent_epochs: 3  # the same, when starting from a parent
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation
@@ -59,8 +61,12 @@ calibrate:
   target: 0.95  # unused for f1
   nms_iou: 0.6  # overlap above which the weaker of two boxes of one class is dropped
 
+export:
+  formats: []  # Ultralytics' formats to write beside best.onnx, such as [ncnn, openvino, tensorrt]
+
 report:
   gallery: 60  # how many of the worst frames the page shows
+  label_errors: 24  # how many of the likeliest label errors it shows
 
 gate:  # read by `botsight compare`; no stage depends on it
   score: f1  # the one score that decides the verdict: f1, recall, precision, map50, map50_95 or false_alarms

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import run, set_params, workspace
+from harness import BACKBONE, run, set_params, workspace
 
 from botsight import paths, tables
 from botsight.camera import Camera
@@ -19,8 +19,6 @@ from botsight.data import dataset
 from botsight.evaluation import matching, scores
 from botsight.evaluation.detect import detect
 from botsight.evaluation.truth import Truth
-
-BACKBONE = ("--model", "timm/resnet18.a1_in1k")
 
 
 def measure(name, epochs):
@@ -56,4 +54,4 @@ if __name__ == "__main__":
             if not image.with_suffix(".txt").exists():
                 image.unlink()
         run("botsight", "seal")
-        measure("soccer", 4)
+        measure("soccer", 8)

@@ -1,12 +1,14 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-feb44799a32fcdca
-calibrate: v1-5d4d8e1af3aa864b
-convert: v1-0a4d0ea9d5353f1c
-dedupe: v1-87d67b130afb80b3
-evaluate: v1-8e1ea465bd92ad5e
-ingest: v1-01a7314de61fa739
-provenance: v1-a386c47f0c1f23c2
-report: v1-202652c1ed0174dd
-split: v1-aa254e52f7273f61
-train: v1-832ccf8537e53839
-validate: v1-db32e0e5fe6f57bc
+adapt: v1-562d89c882cd873b
+calibrate: v1-4e0a4c1fcd56b882
+convert: v1-3c130c249bef02b6
+dedupe: v1-02187cdb68aa00ea
+evaluate: v1-0bbfe099a68c4556
+export: v1-f373ffa35b0c5632
+ingest: v1-66fe0f23be3f1aa6
+provenance: v1-daa79db42cda6e25
+recheck: v1-2da4110ad224372d
+report: v1-e46259a212f0f39f
+split: v1-9a6a998874a3b3e6
+train: v1-43b3a523e6ef4bfd
+validate: v1-e8d4533f6f901c23

@@ -17,6 +17,7 @@ def main() -> None:
 
     split_record.write(paths.SPLIT_RECORD, assignment.record)
     dataset.write(paths.DATASET, frames, boxes, paths.ADAPTED, classes)
+    dataset.write_truth(paths.TRAIN_TRUTH, "train", frames, boxes, camera, classes)
     dataset.write_truth(paths.VALID_TRUTH, "valid", frames, boxes, camera, classes)
     dataset.write_truth(paths.TEST_TRUTH, "test", frames, boxes, camera, classes)
     tables.write(paths.SPLIT, frames=frames.drop(columns="thumbnail"))

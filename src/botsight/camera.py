@@ -24,6 +24,10 @@ class Camera:
     def __str__(self) -> str:
         return f"{self.width}x{self.height} {'gray' if self.gray else 'colour'}"
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.height, self.width) if self.gray else (self.height, self.width, 3)
+
     @classmethod
     def read(cls, folder: Path) -> Self:
         return cls(**read_json(folder / "camera.json"))

@@ -3,6 +3,8 @@
 import argparse
 import json
 import logging
+import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,9 +38,14 @@ def _upgrade(_: argparse.Namespace) -> None:
 
 
 def _sample(args: argparse.Namespace) -> None:
-    from botsight.sample.recordings import write_sample
+    from botsight.sample import footage, recordings
 
-    write_sample(failures=args.failures)
+    if args.label:
+        footage.label(args.label)
+    elif args.footage:
+        footage.write_video()
+    else:
+        recordings.write_sample(failures=args.failures)
 
 
 def _check(_: argparse.Namespace) -> None:
@@ -101,9 +108,46 @@ def _audit(args: argparse.Namespace) -> None:
     print(json.dumps(found, ensure_ascii=False) if args.json else as_text(found))
 
 
+def _topics(args: argparse.Namespace) -> tuple[str, ...]:
+    from botsight import paths, settings
+
+    return (
+        (args.topic,) if args.topic else tuple(settings.load(settings.Ingest).topics if paths.PARAMS.exists() else ())
+    )
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from botsight import paths
+    from botsight.deploy.predict import predict
+
+    name = args.source.name if isinstance(args.source, Path) else "camera"
+    folder = None if args.out == "-" else args.out or paths.PREDICTIONS / name
+    predict(args.source, folder, args.model, threshold=args.threshold, topics=_topics(args), most=args.frames)
+
+
+def _mine(args: argparse.Namespace) -> None:
+    from botsight.mining.mine import mine
+
+    mine(args.source, args.count, args.fps, _topics(args))
+
+
+def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not from {low} to {high}")
+        return value
+
+    return number
+
+
+def _footage_or_camera(text: str) -> Path | str:
+    camera = re.fullmatch(r"/dev/video\d+|/dev/v4l/.+", text) or (text.isdecimal() and not Path(text).exists())
+    return text if camera else _file(text)
+
+
 def _file(text: str) -> Path:
     """Made absolute now, because commands run from the workspace's root."""
-    return Path(text).absolute()
+    return Path(os.path.normpath(Path(text).absolute()))
 
 
 def _file_or_revision(text: str) -> Path | str:
@@ -133,7 +177,10 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(color="auto")
 
     sample = command("sample", _sample, "render the synthetic sample into data/raw")
-    sample.add_argument("--failures", action="store_true", help="add a batch of frames that the first model gets wrong")
+    part = sample.add_mutually_exclusive_group()
+    part.add_argument("--failures", action="store_true", help="add a batch of frames that the first model gets wrong")
+    part.add_argument("--footage", action="store_true", help="render an unlabelled video into footage/, to mine")
+    part.add_argument("--label", type=_file, metavar="DIR", help="correct the frames mined from that video")
 
     command("check", _check, "show the sessions, classes, faults and split before training")
 
@@ -164,6 +211,29 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--remote", action="store_true", help="also ask the DVC remote whether it still holds the data")
     audit.add_argument("--json", action="store_true", help="write JSON, with every frame and label")
 
+    predict = command("predict", _predict, "run the model on images, a video, a bag or a live camera")
+    predict.add_argument(
+        "source", type=_footage_or_camera, metavar="PATH", help="or a camera, such as 0 or /dev/video0"
+    )
+    predict.add_argument(
+        "--out",
+        type=lambda text: text if text == "-" else _file(text),
+        metavar="DIR",
+        help="default: predictions/NAME. With -, JSON lines go to standard output and nothing is drawn",
+    )
+    predict.add_argument("--model", type=_file, metavar="FILE", help="an exported model; it needs no workspace")
+    predict.add_argument("--threshold", type=_within(float, 0.001, 1), help="default: the one chosen on valid")
+    predict.add_argument("--frames", type=_within(int, 1, 10**9), metavar="N", help="stop after this many")
+
+    mine = command("mine", _mine, "pick the frames of new footage that are most worth labelling")
+    mine.add_argument("source", type=_file, metavar="PATH")
+    mine.add_argument("--count", type=_within(int, 1, 10_000), default=50, metavar="N", help="default: %(default)s")
+    mine.add_argument(
+        "--fps", type=_within(float, 0.001, 1000), default=5, help="frames a second to look at (default: %(default)s)"
+    )
+    for reader in (predict, mine):
+        reader.add_argument("--topic", help="a bag's image topic (default: as ingest.topics)")
+
     command("resplit", _resplit, "forget the splits, so that the next run deals them afresh")
     command("upgrade", _upgrade, "bring the managed files in step with the installed botsight")
     return parser
@@ -172,7 +242,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     with speaking():
-        if args.handler is not _init:
+        if args.handler is not _init and not (args.handler is _predict and args.model):
             from botsight import workspace
 
             workspace.enter()

@@ -1,6 +1,7 @@
 """How stages and commands talk: log lines, and errors without a traceback."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,18 @@ from botsight.errors import BotsightError
 
 BAD_INPUT = 2
 MACHINE_FAULT = 3
+
+
+@contextmanager
+def hushed(*names: str) -> Iterator[None]:
+    """For a command that borrows the stages' work, whose progress lines would mean nothing there."""
+    for name in names:
+        logging.getLogger(name).setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        for name in names:
+            logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @contextmanager
@@ -23,6 +36,9 @@ def speaking() -> Iterator[None]:
     except BotsightError as error:
         print(f"botsight: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except BrokenPipeError:
+        # The reader has what it wanted, as `head` does. Nothing more can be flushed to it.
+        os._exit(141)
     except OSError as error:
         print(f"botsight: {error}\nNothing is lost. Mend this and run the command again.", file=sys.stderr)
         sys.exit(MACHINE_FAULT)

@@ -29,7 +29,7 @@ def extract(file: Path, folder: Path) -> None:
     for number, target in targets.items():
         source = Source(file, content_hash, contents.topic, number, size, header.orientation, header.bits)
         try:
-            write_atomic(target, bytes(cv2.imencode(".png", source.upright(source.read(), size, gray=header.gray))[1]))
+            write_atomic(target, bytes(cv2.imencode(".png", source.read().upright(size, gray=header.gray))[1]))
         except FileFault as fault:
             raise BotsightError(f"{file}, frame {number}: {fault}") from None
     log.info(

@@ -4,8 +4,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
@@ -51,3 +52,16 @@ def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) 
         raise OSError(f"a worker died while {label}; if memory is short, lower BOTSIGHT_WORKERS") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def threaded_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """For work that lets go of the interpreter. Jobs are drawn as they are needed, so a long video takes no memory."""
+    pending: deque[Future[Result]] = deque()
+    workers = cores()
+    with ThreadPoolExecutor(workers) as pool:
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

@@ -18,6 +18,7 @@ DEDUPED = Path("data/interim/dedupe")
 DATA_FINDINGS = Path("data/interim/validate.json")
 SPLIT = Path("data/interim/split")
 VALID_TRUTH = Path("data/interim/valid")
+TRAIN_TRUTH = Path("data/interim/train")
 TEST_TRUTH = Path("data/interim/test")
 DATASET = Path("data/dataset")
 
@@ -25,6 +26,8 @@ MODEL = Path("models/best.pt")
 TRAINING_RECORD = Path("models/training.json")
 PROVENANCE = Path("models/provenance.json")
 MANIFEST = Path("models/frames.csv")
+ONNX = Path("models/best.onnx")
+OTHER_EXPORTS = Path("models/formats")
 
 TRAINING_PLOTS = Path("reports/training")
 CURVES = Path("reports/plots/curves.csv")
@@ -37,9 +40,14 @@ TEST_SCORES = Path("reports/scores/test.json")
 RESCORED = Path("reports/scores/rescored")
 VALID_DETECTIONS = Path("data/interim/valid_detections.parquet")
 TEST_DETECTIONS = Path("data/interim/test_detections.parquet")
+SUSPECTS = Path("data/interim/suspects.parquet")
+FAILURE_RECORD = Path("reports/scores/failures.json")
+EXPORT_RECORD = Path("reports/export.json")
 REPORT_MD = Path("reports/report.md")
 REPORT_HTML = Path("reports/report.html")
 CHECK_HTML = Path("reports/check.html")
+PREDICTIONS = Path("predictions")
+MINED = Path("mined")
 
 # Everything under here can be deleted at any time.
 SCRATCH = Path(".botsight")
@@ -48,3 +56,7 @@ CACHE = SCRATCH / "cache"
 _PACKAGE = Path(__file__).parent
 # An installed wheel carries the managed files; a checkout has them at its root.
 TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parent.parent
+
+
+def in_raw_data(path: Path) -> bool:
+    return any(path.resolve().is_relative_to(folder.resolve()) for folder in (RAW, *(RAW / name for name in SOURCES)))

@@ -11,8 +11,8 @@ from botsight.camera import Camera
 from botsight.data import layout
 from botsight.errors import BotsightError
 from botsight.evaluation.scorecard import Scorecard
-from botsight.files import digest, hash_file, read_json, write_atomic, write_json
-from botsight.review.records import Entry, Provenance
+from botsight.files import hash_file, read_json, write_atomic, write_json
+from botsight.review.records import Entry, Provenance, model_id
 
 STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split", "train", "calibrate")
 DATA_PACKAGES = ("dvc", "pandas", "imagehash", "pillow-heif", "great-expectations", "pycocotools")
@@ -21,6 +21,7 @@ LEFT_OUT_BY = {
     "ok": "",
     "excluded": "ingest",
     "unlabelled": "convert",
+    "proposal": "convert",
     "guard": "split",
 }
 
@@ -49,7 +50,7 @@ def record(frames: pd.DataFrame, boxes: pd.DataFrame, camera: Camera, valid: Sco
     # The starting weights may lie in a home folder.
     used["train"] = {**used["train"], "model": training["start"]["name"]}
     provenance = Provenance(
-        id=digest(model, valid.threshold)[:12],
+        id=model_id(model, valid.threshold),
         model=model,
         model_md5=hashlib.md5(paths.MODEL.read_bytes(), usedforsecurity=False).hexdigest(),
         manifest=manifest,

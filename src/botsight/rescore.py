@@ -2,12 +2,9 @@
 
 import logging
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import dvc.api
 import numpy as np
 import pandas as pd
-from dvc.exceptions import DvcException
 
 from botsight import paths, tables
 from botsight.cache import cached_map
@@ -18,23 +15,15 @@ from botsight.errors import BotsightError
 from botsight.evaluation import matching, scores, uses
 from botsight.evaluation.detect import detect
 from botsight.evaluation.evaluate import verified_seal
+from botsight.evaluation.exposure import refuse_exposed
 from botsight.evaluation.truth import Truth
-from botsight.files import hash_file
+from botsight.review import lineage
 from botsight.review.compare import rescored_path
-from botsight.review.history import Snapshot
+from botsight.review.history import Commit, Snapshot
 from botsight.review.records import Provenance
 from botsight.settings import class_key
 
 log = logging.getLogger(__name__)
-
-
-def _fetch(snapshot: Snapshot, made: Provenance, target: Path) -> None:
-    try:
-        target.write_bytes(dvc.api.read(paths.MODEL.as_posix(), rev=snapshot.commit, mode="rb"))
-    except (DvcException, FileNotFoundError):
-        raise BotsightError(f"{snapshot.name(paths.MODEL)} is in neither DVC's cache nor its remote.") from None
-    if hash_file(target) != made.model:
-        raise BotsightError(f"{snapshot.name(paths.MODEL)} is not the model that its provenance describes.")
 
 
 def _detect_as_it_was(weights: Path, made: Provenance, truth: Truth) -> pd.DataFrame:
@@ -62,15 +51,10 @@ def rescore(revision: str) -> None:
     truth = Truth.read(paths.TEST_TRUTH)
     if not (seal := verified_seal(truth)):
         raise BotsightError("There is no test set to score on.")
-    seen = {entry.hash for entry in snapshot.manifest() if entry.split in ("train", "valid")}
-    if leaked := list(truth.frames.path[truth.frames.hash.isin(seen)]):
-        raise BotsightError(
-            f"The model at {revision} learnt from {len(leaked)} of today's test frames, such as {leaked[0]}, "
-            "so its score on them would flatter it."
-        )
-    with TemporaryDirectory() as folder:
-        _fetch(snapshot, made, weights := Path(folder, "model.pt"))
-        detections = _detect_as_it_was(weights, made, truth)
+    own = lineage.Version(Commit(snapshot.commit or "", "", ""), made)
+    models = [own, *lineage.chain(made.training["start"]["hash"], lineage.committed())]
+    refuse_exposed(models, tables.read(paths.SPLIT, "frames"), ("test",), "Its score on them would flatter it.")
+    detections = _detect_as_it_was(lineage.fetch_weights(own), made, truth)
     card = scores.score(truth, matching.match(truth.boxes, detections), made.threshold, made.model, seal)
     uses.note_use(seal, made.model, made.threshold)
     card.write(path := rescored_path(made.model, made.threshold, truth.id))

@@ -60,6 +60,7 @@ class FolderRules(Section):
     rename: dict[str, str] = {}
     ignore: list[str] = []
     background: bool = False
+    accept_proposals: bool = False
     box_frame: Literal["auto", "upright", "stored"] = "auto"
 
 
@@ -140,7 +141,9 @@ class Split(Section):
 class Train(Section):
     section = "train"
     model: str = "yolo11n.pt"
+    parent: str = ""
     epochs: Positive = 16
+    parent_epochs: Positive = 3
     batch: Positive = 8
     patience: Count = 0
     seed: Count = 0
@@ -161,6 +164,13 @@ class Train(Section):
     fliplr: Share = 0
     flip_pairs: list[tuple[str, str]] = []
 
+    @field_validator("parent", mode="after")
+    @classmethod
+    def _content_hash(cls, value: str) -> str:
+        if not re.fullmatch(r"[0-9a-f]{12,64}", value := value.strip().lower()):
+            raise ValueError("give at least the first 12 digits of a model's SHA-256, as `botsight audit` lists them.")
+        return value
+
     @field_validator("lr0", mode="before")
     @classmethod
     def _auto(cls, value: Any) -> Any:
@@ -174,9 +184,20 @@ class Calibrate(Section):
     nms_iou: Annotated[float, Field(gt=0, le=1)] = 0.6
 
 
+class Export(Section):
+    section = "export"
+    formats: list[str] = []
+
+    @field_validator("formats", mode="after")
+    @classmethod
+    def _as_ultralytics_spells_them(cls, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(name.lower().replace("tensorrt", "engine") for name in names))
+
+
 class Report(Section):
     section = "report"
     gallery: Annotated[int, Field(ge=0, le=500)] = 60
+    label_errors: Annotated[int, Field(ge=0, le=500)] = 24
 
 
 ScoreName = Literal["f1", "recall", "precision", "map50", "map50_95", "false_alarms"]

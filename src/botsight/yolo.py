@@ -21,6 +21,7 @@ os.environ |= {
     "YOLO_CONFIG_DIR": str((paths.SCRATCH / "ultralytics").absolute()),
     "ULTRALYTICS_SAFE_LOAD": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     "MPLBACKEND": "Agg",
 }
 os.environ.pop("ULTRALYTICS_API_KEY", None)

@@ -17,7 +17,6 @@ from PIL import Image
 from botsight import tables
 from botsight.cache import cached_map
 from botsight.camera import Camera, pad
-from botsight.data import images
 from botsight.data.source import Source
 from botsight.errors import FileFault
 from botsight.files import digest, sync_folder, write_json
@@ -64,7 +63,7 @@ MEASURES = {
 def has_colour(source: Source) -> bool:
     """Gray cameras are often saved with three equal channels."""
     try:
-        pixels = source.upright(source.read(), (160, 120), gray=False)
+        pixels = source.read().upright((160, 120), gray=False)
     except FileFault:
         return False
     return bool(np.percentile(np.ptp(pixels, axis=2), 99.9) > 6)
@@ -108,12 +107,12 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
     source, camera = job
     left, top, width, height = camera.window(source.upright_wh)
     try:
-        data = source.read()
-        picture = source.upright(data, (width, height), gray=camera.gray)
+        shot = source.read()
+        picture = shot.upright((width, height), gray=camera.gray)
     except FileFault as fault:
         return str(fault)
     native = source.upright_wh == (camera.width, camera.height)
-    if native and data.startswith(b"\xff\xd8") and images.is_bare_jpeg(data, gray=camera.gray):
+    if native and (data := shot.bare_jpeg(gray=camera.gray)):
         suffix = ".jpg"
     else:
         # Colour frames without loss would be five times the size, in the data set and in every cache.

@@ -22,7 +22,7 @@ OTHER_COLOUR = 20
 def cut_patches(job: tuple[Source, tuple[int, int], Xyxy]) -> Array:
     """One box and half its size around it, as YCrCb at a fixed size."""
     source, size_wh, (x1, y1, x2, y2) = job
-    picture = source.upright(source.read(), size_wh, gray=False)
+    picture = source.read().upright(size_wh, gray=False)
     size, centre = (max(2, round(2 * (x2 - x1))), max(2, round(2 * (y2 - y1)))), ((x1 + x2) / 2, (y1 + y2) / 2)
     patch = cv2.resize(cv2.getRectSubPix(picture, size, centre), (2 * SIDE, 2 * SIDE), interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb))

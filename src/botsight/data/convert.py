@@ -13,6 +13,7 @@ import pandas as pd
 
 from botsight import tables
 from botsight.cache import cached_map
+from botsight.data import proposal
 from botsight.data.formats import class_list
 from botsight.data.formats.annotation import Annotation, Box
 from botsight.data.label_file import MAX_MB, limited_bytes, read_label
@@ -40,6 +41,8 @@ NOTES = {
     "unlisted": "str",
     "boxes_hash": "str",
 }
+ACCEPTED = "model-labelled, and accepted as proposed"
+UNREVIEWED = "model-labelled, and neither edited nor accepted yet"
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +80,7 @@ class Vocabulary:
         missing = [name for index, name in enumerate(self.settings.classes) if self.listed and index not in offered]
         return json.dumps(missing, ensure_ascii=False) if missing else ""
 
-    def resolve(self, box: Box) -> int | None:
+    def name(self, box: Box) -> str:
         name = box.label
         if isinstance(name, int):
             names = dict(enumerate(self.settings.classes)) if self.listed is None else self.listed
@@ -85,7 +88,10 @@ class Vocabulary:
                 source = self.list_file or "convert.classes in params.yaml"
                 raise UnknownClass(f"{box.where}: unknown class ID {name}; {source} has IDs 0 to {len(names) - 1}")
             name = names[name]
-        if (key := class_key(name)) not in self.ids:
+        return name
+
+    def resolve(self, box: Box) -> int | None:
+        if (key := class_key(name := self.name(box))) not in self.ids:
             nearest = difflib.get_close_matches(key, list(map(class_key, self.settings.classes)), n=1, cutoff=0)
             raise UnknownClass(f"{box.where}: unknown class {name[:80]!r}; the nearest is {nearest[0]!r}")
         return self.ids[key]
@@ -178,6 +184,17 @@ class Converter:
         # What the label means, whatever its format, order or spelling.
         meaning = sorted((self.settings.classes[c], [round(v, 4) for v in xyxy], d) for c, xyxy, d, _ in outcome.boxes)
         outcome.boxes_hash = digest(meaning)[:8] if meaning else ""
+        if mark := proposal.mark_in(file.path):
+            width, height = picture.upright_wh
+            drawn = [
+                (vocabulary.name(box), (x1 * width, y1 * height, x2 * width, y2 * height))
+                for box, (x1, y1, x2, y2) in zip(
+                    annotation.boxes, place(annotation, picture, box_frame)[0], strict=True
+                )
+            ]
+            if proposal.boxes_digest(drawn) == mark:
+                accepted = annotation.verified or any(rule.accept_proposals for rule in vocabulary.rules)
+                outcome.status, outcome.reason = ("ok", ACCEPTED) if accepted else ("proposal", UNREVIEWED)
         return outcome
 
     def convert(self, frame: Any, inferred: BoxFrame) -> Outcome:
@@ -191,11 +208,15 @@ class Converter:
         box_frame = next((rule.box_frame for rule in reversed(rules) if rule.box_frame != "auto"), inferred)
         picture = Picture((frame.width, frame.height), frame.orientation)
         files = self.files[frame.path]
-        first, *others = (self._read(file, patterns, picture, box_frame) for file in files)
-        for file, other in zip(files[1:], others, strict=True):
-            if first.status != "ok" or (other.status == "ok" and _agree(first.boxes, other.boxes)):
+        read = [(file.format, self._read(file, patterns, picture, box_frame)) for file in files]
+        # A proposal that still lies beside the labelling tool's export gives way to it.
+        (kind, first), *others = [each for each in read if each[1].reason not in (ACCEPTED, UNREVIEWED)] or sorted(
+            read, key=lambda each: each[1].status != "ok"
+        )
+        for other_kind, other in others:
+            if first.status != "ok" or (other.status in ("ok", "proposal") and _agree(first.boxes, other.boxes)):
                 continue
-            if file.format == files[0].format:
+            if other_kind == kind:
                 return Outcome("faulty", f"labels {first.label_file} and {other.label_file} disagree; keep one")
             first.overruled = other.label_file
         return first

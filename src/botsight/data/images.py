@@ -22,6 +22,9 @@ MAX_BYTES = 1 << 30
 # Decoding a JPEG at no less than twice the size needed stays within 40 dB of a full decode.
 DRAFT_MARGIN = 2
 
+# An image file's bytes, or pixels that a video or a camera has decoded already: gray, or BGR.
+Stored = bytes | Array
+
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 Image.MAX_IMAGE_PIXELS = None
 # Frames are spread over processes, so threads inside OpenCV would only compete with them.
@@ -70,7 +73,11 @@ def _refuse_by_size(path: Path) -> None:
         raise FileFault("a Git LFS pointer, not the image; run `git lfs pull` where it came from")
 
 
-def read_header(file: Path | bytes) -> Header:
+def read_header(file: Path | Stored) -> Header:
+    if isinstance(file, np.ndarray):
+        if file.dtype != np.uint8 or file.ndim < 2 or file.shape[2:] not in ((), (1,), (3,)) or not file.size:
+            raise FileFault(f"these pixels are {file.dtype} of shape {file.shape}; give uint8 rows of gray or BGR")
+        return Header(file.shape[1], file.shape[0], gray=file.shape[2:] != (3,))
     if isinstance(file, Path):
         _refuse_by_size(file)
     with _opened(file if isinstance(file, Path) else io.BytesIO(file)) as image:
@@ -92,8 +99,12 @@ def read_header(file: Path | bytes) -> Header:
         )
 
 
-def decode(data: bytes, *, gray: bool, bits: int, at_least_wh: tuple[int, int]) -> Array:
+def decode(data: Stored, *, gray: bool, bits: int, at_least_wh: tuple[int, int]) -> Array:
     """The stored pixels as a viewer shows them, gray or BGR. A large JPEG is decoded at a fraction of its size."""
+    if isinstance(data, np.ndarray):
+        if data.shape[2:] == (3,):
+            return np.asarray(cv2.cvtColor(data, cv2.COLOR_BGR2GRAY)) if gray else data
+        return data.reshape(data.shape[:2]) if gray else np.asarray(cv2.cvtColor(data, cv2.COLOR_GRAY2BGR))
     with _opened(io.BytesIO(data)) as image:
         mode = "L" if gray else "RGB"
         image.draft(mode, (at_least_wh[0] * DRAFT_MARGIN, at_least_wh[1] * DRAFT_MARGIN))

@@ -151,6 +151,14 @@ class Inventory:
                 yield frame, file, entry, self.files[file].kind, self.files[file].hash, *lists
 
 
+def frame_table(raw: Path, rows: list[Row], settings: Ingest) -> pd.DataFrame:
+    frames = tables.build(rows, FRAMES)
+    frames["session"] = sessions.name_sessions(raw, frames, settings.session_pattern)
+    # One scale a session, or a dark frame of deep gray would be brightened and its neighbour not.
+    frames["bits"] = frames.groupby("session").bits.transform("max")
+    return sessions.in_capture_order(frames)
+
+
 def ingest(raw: Path, settings: Ingest, set_aside: frozenset[str]) -> dict[str, pd.DataFrame]:
     """The tables `frames`, `label_files` and `strays`. `set_aside` has the paths of sealed robot frames."""
     _refuse_misplaced(raw)
@@ -169,15 +177,12 @@ def ingest(raw: Path, settings: Ingest, set_aside: frozenset[str]) -> dict[str, 
             f"There are no images under {raw}. Copy photos with their labels into {raw}/phone/SESSION or "
             f"{raw}/robot/SESSION, or try `botsight sample`.{unread}"
         )
-    frames = tables.build(rows, FRAMES)
-    frames["session"] = sessions.name_sessions(raw, frames, settings.session_pattern)
+    frames = frame_table(raw, rows, settings)
     frames["source"] = [path.partition("/")[0] for path in frames.path.tolist()]
     frames.loc[frames.path.isin(set_aside), "source"] = "test"
-    # One scale a session, or a dark frame of deep gray would be brightened and its neighbour not.
-    frames["bits"] = frames.groupby("session").bits.transform("max")
     log.info("Found %d frames in %d sessions", len(frames), frames.session.nunique())
     return {
-        "frames": sessions.in_capture_order(frames),
+        "frames": frames,
         "label_files": tables.build(labels, LABEL_FILES),
         "strays": tables.build(sorted(strays), STRAYS),
     }

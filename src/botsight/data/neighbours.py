@@ -10,6 +10,7 @@ import pandas as pd
 
 from botsight.data.dedupe import thumbnails_of
 from botsight.data.listing import split_name
+from botsight.data.proposal import MARK
 from botsight.geometry import Array
 from botsight.settings import Split
 
@@ -80,7 +81,7 @@ def _numbered_edges(kept: pd.DataFrame, guard: int) -> list[tuple[int, int]]:
     numbers = {}
     sessions = kept.session.tolist()
     for row, (path, time) in enumerate(zip(kept.path.tolist(), kept.time.tolist(), strict=True)):
-        if np.isnan(time) and (found := re.fullmatch(r"(.*?)(\d{1,9})", split_name(path)[1])):
+        if np.isnan(time) and (found := re.fullmatch(r"(.*?)(\d{1,9})", MARK.sub("", split_name(path)[1]))):
             numbers[row] = found[1], int(found[2])
             by_number[numbers[row]].append(row)
     held = {(sessions[row], number) for row, number in numbers.items()}

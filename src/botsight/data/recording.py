@@ -38,13 +38,13 @@ class Contents:
         return sorted(chosen.values())
 
 
-def _frames(path: Path, topic: str) -> Iterator[Callable[[], bytes]]:
+def frames(path: Path, topic: str) -> Iterator[Callable[[], images.Stored]]:
     return (read for _, read in bag.frames(path, topic)) if topic else video.frames(path)
 
 
 def _scan(path: Path, topics: tuple[str, ...]) -> Contents:
     topic = bag.choose_topic(path, topics) if path.suffix[1:].lower() in bag.SUFFIXES else ""
-    if not (first := next((read() for read in _frames(path, topic)), None)):
+    if (first := next((read() for read in frames(path, topic)), None)) is None:
         raise FileFault("has no frame that can be decoded")
     header = images.read_header(first)
     if not topic:
@@ -82,15 +82,15 @@ class Player:
 
     def stop(self) -> None:
         self.playing: object = None
-        self.frames: Iterator[Callable[[], bytes]] = iter(())
+        self.frames: Iterator[Callable[[], images.Stored]] = iter(())
         self.position = 0
 
-    def read(self, path: Path, content_hash: str, topic: str, index: int) -> bytes:
+    def read(self, path: Path, content_hash: str, topic: str, index: int) -> images.Stored:
         # A forked worker must not read on in its parent's open file.
         wanted = os.getpid(), content_hash, topic
         if self.playing != wanted or index < self.position:
             _verify(path, content_hash)
-            self.frames, self.position = _frames(path, topic), 0
+            self.frames, self.position = frames(path, topic), 0
         self.playing = None
         frame = next(islice(self.frames, index - self.position, None), None)
         self.playing, self.position = wanted, index + 1

@@ -1,14 +1,13 @@
-"""One raw frame, from an image file or a recording, as upright pixels."""
+"""Where one raw frame lies: in an image file, or in a recording."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from botsight.camera import Camera, resize
-from botsight.data import images
+from botsight.camera import Camera
 from botsight.data.raw_file import read_unchanged
 from botsight.data.recording import PLAYER
+from botsight.data.shot import Shot
 from botsight.errors import FileFault
-from botsight.geometry import Array, turn_pixels, turn_size
 
 
 class Source(NamedTuple):
@@ -30,18 +29,10 @@ class Source(NamedTuple):
     def key(self, camera: Camera) -> str:
         return f"{self.file_hash}|{self.topic}|{self.number}|{self.bits}|{camera}"
 
-    def read(self) -> bytes:
-        """The frame as an image file."""
+    def read(self) -> Shot:
         if self.number < 0:
-            return read_unchanged(self.file, self.file_hash)
-        data = PLAYER.read(self.file, self.file_hash, self.topic, self.number)
-        header = images.read_header(data)
-        if (header.width, header.height) != self.upright_wh:
-            raise FileFault(f"damaged recording: the frame size changes midway, to {header.width}x{header.height}")
-        return data
-
-    def upright(self, data: bytes, size_wh: tuple[int, int], *, gray: bool) -> Array:
-        """Shrunk first and turned after, which moves far fewer pixels."""
-        stored_wh = turn_size(size_wh, self.orientation)
-        pixels = images.decode(data, gray=gray, bits=self.bits, at_least_wh=stored_wh)
-        return turn_pixels(resize(pixels, stored_wh), self.orientation)
+            return Shot(read_unchanged(self.file, self.file_hash), self.upright_wh, self.orientation, self.bits)
+        shot = Shot.of(PLAYER.read(self.file, self.file_hash, self.topic, self.number))
+        if shot.upright_wh != self.upright_wh:
+            raise FileFault("damaged recording: the frame size changes midway, to {}x{}".format(*shot.upright_wh))
+        return shot._replace(bits=self.bits)

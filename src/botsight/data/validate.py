@@ -53,7 +53,8 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
     return [
         Rule("frames", never("status", "unknown class"), "unknown-class", "Labels with an unknown class",
              "Add the class to convert.classes, map it with convert.rename, or list it in convert.ignore.", True),
-        Rule("test", never("status", "faulty", "unlabelled", "excluded"), "test-fault", "Faults in the test set",
+        Rule("test", never("status", "faulty", "unlabelled", "proposal", "excluded"), "test-fault",
+             "Faults in the test set",
              "Every test frame is scored. Mend or remove these; an empty label file marks a frame with nothing in it.",
              True),
         Rule("strays", never("kind", "broken"), "broken-label-file", "Label files of many images that cannot be read",
@@ -71,6 +72,9 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
              "They stay out whole until the named fault is mended."),
         Rule("frames", never("status", "unlabelled"), "unlabelled", "Frames with no label file",
              "They stay out. Label them, or mark their folder `background: true` under convert.folders."),
+        Rule("frames", never("status", "proposal"), "proposal", "Model-labelled frames that nobody has reviewed",
+             "They stay out. Correct or verify each, or look at them all and then give their folder "
+             "`accept_proposals: true` under convert.folders."),
         Rule("strays", never("kind", "orphan"), "orphan-label", "Label files with no image",
              "Put the image beside its label, under the same name, or remove the label."),
         Rule("strays", never("kind", "unread"), "unread", "Files that were not read",
@@ -135,7 +139,7 @@ def _subjects(
         "training": training,
         # Nobody labels every frame of a recording.
         "test": frames[(frames.source == "test") & ((frames.number < 0) | (frames.status != "unlabelled"))],
-        "labelled": pool[~pool.status.isin(["unlabelled", "excluded"])],
+        "labelled": pool[~pool.status.isin(["unlabelled", "proposal", "excluded"])],
         "backgrounds": training[training.objects == 0],
         "boxes": boxes.assign(
             item=boxes.path,
@@ -196,7 +200,7 @@ def stop_on_faults(findings: list[Finding]) -> None:
     codes = {finding.code for finding in findings if finding.stops}
     if codes:
         if "nothing-to-learn" in codes:
-            codes |= {"unlabelled", "unread", "orphan-label"}
+            codes |= {"unlabelled", "proposal", "unread", "orphan-label"}
         if "too-many-rejected" not in codes:
             codes.add("rejected")
         listed = "\n\n".join(finding.text() for finding in findings if finding.code in codes)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from botsight.data import images
 from botsight.errors import FileFault
+from botsight.geometry import Array
 
 SUFFIXES = {"mp4", "m4v", "mov", "avi", "mkv", "webm", "mts", "mpg", "mpeg", "wmv"}
 
@@ -42,15 +44,15 @@ def times(path: Path) -> list[float]:
     return [stamp - stamps[0] for stamp in stamps]
 
 
-def frames(path: Path) -> Generator[Callable[[], bytes]]:
-    """For each frame, a function that gives it upright as an image file. Frames that are passed over cost less."""
+def frames(path: Path) -> Generator[Callable[[], Array]]:
+    """For each frame, a function that gives its upright pixels. Frames that are passed over cost less."""
     capture = _open(path)
 
-    def current() -> bytes:
+    def current() -> Array:
         decoded, pixels = capture.retrieve()
         if not decoded:
             raise FileFault("damaged video frame")
-        return bytes(cv2.imencode(".bmp", pixels)[1])
+        return np.asarray(pixels)
 
     while capture.grab():
         yield current

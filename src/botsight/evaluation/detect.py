@@ -14,14 +14,11 @@ import torch
 from tqdm import tqdm
 from ultralytics.utils.nms import non_max_suppression
 
-from botsight import tables
 from botsight.camera import channels_first, input_size, pad, read_frame
-from botsight.evaluation.truth import DETECTIONS
+from botsight.evaluation.truth import LEAST_SCORE, MOST_DETECTIONS, detection_table
 from botsight.geometry import Array
 from botsight.parallel import cores
 
-LEAST_SCORE = 0.001
-MOST_DETECTIONS = 300
 BATCH = 8
 
 
@@ -47,7 +44,5 @@ def detect(weights: Path, frames: Iterable[bytes], count: int, nms_iou: float) -
             found = non_max_suppression(raw, LEAST_SCORE, nms_iou, end2end=model.end2end, **limits)
         for own in (each.double().numpy() for each in found):
             corners = (own[:, :4] - np.tile(np.subtract(size, (width, height)) // 2, 2)).clip(0, [width, height] * 2)
-            rows.append(
-                np.column_stack([np.full(len(own), len(rows)), own[:, 5], own[:, 4].round(4), corners.round(2)])
-            )
-    return tables.build(np.vstack([np.empty((0, len(DETECTIONS))), *rows]), DETECTIONS)
+            rows.append(np.hstack([corners, own[:, 4:]]))
+    return detection_table(rows)

@@ -6,9 +6,11 @@ from botsight import paths, tables
 from botsight.data import seal
 from botsight.errors import BotsightError
 from botsight.evaluation import matching, scores, uses
+from botsight.evaluation.exposure import TRAIN_AFRESH, refuse_exposed
 from botsight.evaluation.frames import detections_on
 from botsight.evaluation.truth import Truth
-from botsight.files import hash_file, write_atomic, write_json
+from botsight.files import hash_file, read_json, write_atomic, write_json
+from botsight.review import lineage
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,10 @@ def evaluate(truth: Truth, threshold: float, nms_iou: float) -> None:
     seal_id = verified_seal(truth)
     if seal_id and truth.boxes.difficult.all():
         raise BotsightError("The test set has no labelled object to find. Add frames that show some, then reseal it.")
+    # A new test set does not train again, so the parents are held against it here too.
+    start = read_json(paths.TRAINING_RECORD)["start"]
+    if parents := lineage.whole_chain(start["hash"], pinned=start.get("parent", False)):
+        refuse_exposed(parents, tables.read(paths.SPLIT, "frames"), ("test",), TRAIN_AFRESH)
     model = hash_file(paths.MODEL)
     detections = detections_on(paths.MODEL, paths.DATASET, truth, nms_iou)
     card = scores.score(truth, matching.match(truth.boxes, detections), threshold, model, seal_id)

@@ -11,7 +11,7 @@ from botsight.errors import BotsightError
 from botsight.evaluation.truth import DETECTIONS, Truth
 
 
-def _checked(dataset: Path, truth: Truth) -> Iterator[bytes]:
+def checked(dataset: Path, truth: Truth) -> Iterator[bytes]:
     for image, pixel_hash in zip(truth.frames.image, truth.frames.pixel_hash, strict=True):
         data = (dataset / image).read_bytes()
         if hashlib.sha256(data).hexdigest() != pixel_hash:
@@ -25,4 +25,4 @@ def detections_on(weights: Path, dataset: Path, truth: Truth, nms_iou: float) ->
     # Torch takes seconds to import, and a workspace without a test set has no use for it here.
     from botsight.evaluation.detect import detect
 
-    return detect(weights, _checked(dataset, truth), len(truth.frames), nms_iou)
+    return detect(weights, checked(dataset, truth), len(truth.frames), nms_iou)

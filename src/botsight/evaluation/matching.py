@@ -71,7 +71,7 @@ def match(boxes: pd.DataFrame, detections: pd.DataFrame) -> Matches:
     return Matches(detections, verdicts, objects)
 
 
-def _overlapping(a: pd.DataFrame, b: pd.DataFrame, least: float) -> pd.DataFrame:
+def overlapping(a: pd.DataFrame, b: pd.DataFrame, least: float) -> pd.DataFrame:
     """Pairs of rows in the same frame, by their index, that overlap by at least `least`."""
     pairs = a.reset_index(names="row").merge(b.reset_index(names="row"), on="frame", suffixes=("", "_b"))
     overlap = iou(pairs[tables.XYXY].to_numpy(), pairs[[f"{corner}_b" for corner in tables.XYXY]].to_numpy())
@@ -81,7 +81,7 @@ def _overlapping(a: pd.DataFrame, b: pd.DataFrame, least: float) -> pd.DataFrame
 def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
     """A row a mistake, with `frame`, `class_id` and `kind`. A wrong class or poor box is not also a miss."""
     wrong = matches.detections[(matches.detections.score >= threshold) & (matches.verdicts[0] == WRONG)]
-    pairs = _overlapping(wrong, matches.objects, NEAR_IOU)
+    pairs = overlapping(wrong, matches.objects, NEAR_IOU)
     close = pairs.overlap >= MATCH_IOU
     causes = {"duplicate": close & pairs.same, "wrong class": close & ~pairs.same, "poor box": ~close & pairs.same}
     kinds = np.select([wrong.index.isin(pairs.row[cause]) for cause in causes.values()], list(causes), "false alarm")
@@ -97,7 +97,7 @@ def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tu
     nothing = "(nothing)"
     objects = matches.objects
     wrong = matches.detections[(matches.detections.score >= threshold) & (matches.verdicts[0] == WRONG)]
-    swaps = _overlapping(wrong, objects[objects.found_at < threshold], MATCH_IOU)
+    swaps = overlapping(wrong, objects[objects.found_at < threshold], MATCH_IOU)
     swaps = swaps[~swaps.same].drop_duplicates("row").drop_duplicates("row_b")
     taken_for = dict(zip(swaps.row_b, swaps.class_id, strict=True))
     taken_for |= objects.class_id[objects.found_at >= threshold].to_dict()
@@ -110,7 +110,7 @@ def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tu
 def flicker(matches: Matches, recordings: Array, threshold: float) -> tuple[int, int]:
     """How often an object was found in just one of two consecutive frames, and how many such steps there were."""
     objects = matches.objects
-    pairs = _overlapping(objects, objects.assign(frame=objects.frame - 1), FLICKER_IOU)
+    pairs = overlapping(objects, objects.assign(frame=objects.frame - 1), FLICKER_IOU)
     pairs = pairs[pairs.same & (recordings[pairs.frame] == recordings[pairs.frame + 1])]
     steps = pairs.sort_values("overlap", ascending=False, kind="stable").drop_duplicates("row").drop_duplicates("row_b")
     return int(((steps.found_at >= threshold) != (steps.found_at_b >= threshold)).sum()), len(steps)

@@ -139,6 +139,12 @@ def _notes(truth: Truth, matches: Matches, sessions: list[str]) -> list[str]:
     return notes
 
 
+def overall(truth: Truth, matches: Matches, threshold: float) -> dict[str, float]:
+    """The headline scores alone."""
+    everything = Scorer(truth, matches, threshold).of_frames("all", "all", np.ones(len(truth.frames), bool))
+    return {name: each.value for name, each in everything.scores.items()}
+
+
 def score(truth: Truth, matches: Matches, threshold: float, model: str, seal: str = "") -> Scorecard:
     card = Scorecard(model=model, frame_set=truth.id, seal=seal, threshold=threshold, classes=truth.classes)
     if not len(truth.frames):

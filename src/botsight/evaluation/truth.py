@@ -1,16 +1,30 @@
 """The frames of valid or test with their true boxes, as `split` wrote them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from botsight import tables
 from botsight.camera import Camera
 from botsight.files import digest, read_json
+from botsight.geometry import Array
 
+LEAST_SCORE = 0.001
+MOST_DETECTIONS = 300
 DETECTIONS = {"frame": "int64", "class_id": "int32", "score": "float64", **dict.fromkeys(tables.XYXY, "float64")}
+
+
+def detection_table(by_frame: Iterable[Array]) -> pd.DataFrame:
+    """From each frame's rows of x1, y1, x2, y2, score and class."""
+    rows = [
+        np.column_stack([np.full(len(own), frame), own[:, 5], own[:, 4].round(4), own[:, :4].round(2)])
+        for frame, own in enumerate(each.astype(float) for each in by_frame)
+    ]
+    return tables.build(np.vstack([np.empty((0, len(DETECTIONS))), *rows]), DETECTIONS)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,11 @@ class Truth:
         frames = self.frames.loc[wanted]
         boxes = self.boxes.assign(frame=frames.index.get_indexer(self.boxes.frame))
         return replace(self, frames=frames.reset_index(drop=True), boxes=boxes[boxes.frame >= 0].reset_index(drop=True))
+
+    def joined(self, other: Self) -> Self:
+        boxes = [self.boxes, other.boxes.assign(frame=other.boxes.frame + len(self.frames))]
+        frames = pd.concat([self.frames, other.frames], ignore_index=True)
+        return replace(self, frames=frames, boxes=pd.concat(boxes, ignore_index=True))
 
     @property
     def id(self) -> str:

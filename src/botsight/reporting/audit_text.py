@@ -42,6 +42,12 @@ def of_model(audit: dict[str, Any]) -> str:
     sessions = [f"{name}: {', '.join(f'{n} {split}' for split, n in own.items())}" for name, own in by_session.items()]
     where = f"git show {audit['data_commit'][:10]}:./{paths.MANIFEST}" if audit["data_commit"] else paths.MANIFEST
     lines += _section("Data", [*sessions, f"Every frame and label by content hash: --json, or {where}"])
+    parents = [f"{m['model'][:12]}  {_commit(m['commit'])}  ({m['train_frames']} train)" for m in audit["parents"]]
+    lost = [
+        f"{model[:12]}  is in no commit here; fetch the whole history"
+        for model in filter(None, [audit["missing_parent"]])
+    ]
+    lines += _section("Parents, nearest first. Their frames shaped it too", parents + lost)
     lines += _section("Settings", [f"{name}: {value}" for name, value in flatten(audit["settings"]).items()])
     lines += _section("To restore this data", audit["restore"])
     if (missing := audit.get("missing_from_remote")) is not None:
@@ -59,6 +65,8 @@ def of_frame(audit: dict[str, Any]) -> str:
     if not audit["fates"]:
         return f"{lines[0]}\nNo model's raw data held these bytes. A copy that was resized or saved again has others."
     lines.append(f"Models that trained on it: {len(audit['trained_on_by'])}")
+    if heirs := audit["inherited_by"]:
+        lines.append(f"Models that did not, but descend from one that did: {', '.join(model[:12] for model in heirs)}")
     for fate in audit["fates"]:
         became = f"{fate['split']} by {fate['stage']} ({fate['reason']})" if fate["stage"] else f"in {fate['split']}"
         lines += ["", f"{fate['model'][:12]}  {_commit(fate['commit'])}", f"  {fate['path']}: {became}"]

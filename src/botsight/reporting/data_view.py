@@ -18,7 +18,7 @@ TWIN_PAIRS = 6
 MOST_ROWS = 200
 TIMELINE_CELLS = 240
 LOSSES = {
-    "Rejected or unlabelled": ("faulty", "unknown class", "unlabelled", "excluded"),
+    "Rejected or unlabelled": ("faulty", "unknown class", "unlabelled", "proposal", "excluded"),
     "Near-duplicates": ("twin", "failure twin", "superseded"),
     "Twins of test frames": ("test twin",),
     "Guard gaps": ("guard",),

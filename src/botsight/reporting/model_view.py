@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from botsight import tables
+from botsight.deploy.record import Exported
 from botsight.evaluation import matching, threshold
 from botsight.evaluation.scorecard import Scorecard
 from botsight.evaluation.truth import Truth
 from botsight.reporting.diagnosis import Advice
 from botsight.reporting.pictures import DrawnBox, Picture, pictures
+from botsight.review.failures import Batch
 from botsight.review.records import Provenance
 
 LEAST_SHOWN = 0.01
@@ -28,6 +30,18 @@ class WrongFrame:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A likely label error. The picture has the labels, and the one box of the model's that contradicts them."""
+
+    picture: Picture
+    kind: str
+    name: str
+    doubt: float
+    split: str
+    label_file: str
+
+
+@dataclass(frozen=True)
 class ModelView:
     """`card`, `steps` and `gallery` are of the test set, or of valid while there is none."""
 
@@ -40,6 +54,23 @@ class ModelView:
     curves: dict[str, list[float]]
     steps: list[dict[str, float]]
     gallery: list[WrongFrame]
+    suspects: list[Suspect]
+    failure_batches: list[Batch]
+    exported: Exported
+
+
+def suspects(
+    ranked: pd.DataFrame, frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path, classes: list[str]
+) -> list[Suspect]:
+    rows = frames.set_index("path", drop=False).loc[ranked.path]
+    found = []
+    for each, frame, picture in zip(
+        ranked.itertuples(), rows.itertuples(), pictures(adapted, rows, boxes, classes), strict=True
+    ):
+        name, xyxy = classes[each.class_id], tuple(round(getattr(each, corner), 1) for corner in tables.XYXY)
+        shown = replace(picture, boxes=[*picture.boxes, DrawnBox(name, xyxy, each.score, wrong=True)])
+        found.append(Suspect(shown, each.kind, name, each.doubt, frame.split, frame.label_file))
+    return found
 
 
 def slider_steps(matches: matching.Matches, chosen: float, frames: int) -> list[dict[str, float]]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from botsight import paths, tables
 from botsight.data import findings
+from botsight.deploy.record import Exported
 from botsight.evaluation import matching, scorecard, uses
 from botsight.evaluation.calibrate import deciding_frames
 from botsight.evaluation.scorecard import TITLES
@@ -13,7 +14,9 @@ from botsight.evaluation.truth import Truth
 from botsight.files import write_atomic
 from botsight.reporting import data_view, diagnosis, html, model_view
 from botsight.reporting.markdown import code, document, figure, plain, table, with_interval
+from botsight.reporting.review_text import failure_batches
 from botsight.reporting.summary import summary
+from botsight.review import failures
 from botsight.review.records import parse_provenance
 from botsight.settings import Report
 
@@ -45,6 +48,9 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
         ),
         "## What to do next" if model.advice else "",
         "\n".join(f"- **{each.title}.** {plain(each.evidence)} {each.remedy}" for each in model.advice),
+        failure_batches(model.failure_batches, "an earlier model").replace("###", "##", 1),
+        "## Export",
+        f"{code(str(paths.ONNX))} is {model.exported.megabytes:.1f} MB, and scores as the trained model does.",
         "## Data",
         f"{data.total} raw frames: {', '.join(f'{count} {fate}' for fate, count in data.counts.items())}.",
         "\n".join(
@@ -52,7 +58,7 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
             + "".join(f"\n  - {code(item)}" for item in each.items[:3])
             for each in data.findings
         ),
-        f"Pictures, slices and the worst errors are in {code(str(paths.REPORT_HTML))}.",
+        f"Pictures, slices, errors, doubtful labels and the latency are in {code(str(paths.REPORT_HTML))}.",
     )
 
 
@@ -61,7 +67,9 @@ def report(settings: Report) -> None:
     provenance = parse_provenance(paths.PROVENANCE.read_bytes(), str(paths.PROVENANCE))
     frames, curves = tables.read(paths.SPLIT, "frames"), pd.read_csv(paths.CURVES)
     noted = findings.read(paths.DATA_FINDINGS) + findings.read(paths.SPLIT / "findings.json")
-    data = data_view.describe(frames, tables.read(paths.ADAPTED, "boxes"), paths.ADAPTED, valid.classes, noted)
+    boxes, standings = tables.read(paths.ADAPTED, "boxes"), failures.read(paths.FAILURE_RECORD)
+    doubted = pd.read_parquet(paths.SUSPECTS).head(settings.label_errors)
+    data = data_view.describe(frames, boxes, paths.ADAPTED, valid.classes, noted)
 
     if test.overall:
         split, card, truth, detections = "test", test, Truth.read(paths.TEST_TRUTH), paths.TEST_DETECTIONS
@@ -81,6 +89,9 @@ def report(settings: Report) -> None:
         curves=curves.to_dict("list"),
         steps=model_view.slider_steps(matches, card.threshold, len(truth.frames)),
         gallery=model_view.gallery(truth, matches, card.threshold, frames, paths.ADAPTED, settings.gallery),
+        suspects=model_view.suspects(doubted, frames, boxes, paths.ADAPTED, valid.classes),
+        failure_batches=failures.by_batch(standings, {frame.key for frame in standings if frame.last_right}),
+        exported=Exported.read(paths.EXPORT_RECORD),
     )
     write_atomic(paths.REPORT_HTML, html.page(data, model))
     write_atomic(paths.REPORT_MD, _short_form(data, model))

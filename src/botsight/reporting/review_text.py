@@ -4,6 +4,7 @@ from botsight.evaluation.scorecard import TITLES
 from botsight.reporting.markdown import code, document, figure, folded, plain, table, with_interval
 from botsight.review.changes import Change
 from botsight.review.compare import Difference, Review
+from botsight.review.failures import Batch
 
 MARKS = {"better": " **better**", "worse": " **worse**"}
 
@@ -69,6 +70,19 @@ def _slices(differences: list[Difference], *groups: str) -> str:
     return table(["Slice", "Score", "Test", "Change (95%)"], rows, most=100)
 
 
+def failure_batches(batches: list[Batch], earlier: str) -> str:
+    if not batches:
+        return ""
+    rows = ([code(each.name), f"{each.right} of {each.frames}", len(each.regressed)] for each in batches)
+    return document(
+        "### Failure frames",
+        "The model **trained on these frames**, so this shows that a fix holds, and not how it does on new ones. "
+        f"A frame has regressed if {earlier} got it right and this one does not.",
+        table(["Batch", "Right", "Regressed"], rows),
+        folded("Regressed frames", table(["Frame"], ([code(path)] for each in batches for path in each.regressed))),
+    ).rstrip()
+
+
 def render(review: Review) -> str:
     sessions = table(
         ["Session", "Added", "Removed", "Relabelled"],
@@ -106,5 +120,6 @@ def render(review: Review) -> str:
         folded("By session", _slices(review.test, "session")),
         f"Test frames fixed: {len(review.fixed)}. Newly broken: {len(review.broken)}." if review.test else "",
         *(folded(f"{title} frames", table(["Frame"], ([code(f)] for f in own))) for title, own in frames.items()),
+        failure_batches(review.failure_batches, f"the model at {code(review.base)}"),
         " ".join(filter(None, caveats)),
     )

@@ -11,34 +11,34 @@ from botsight import paths
 from botsight.errors import BotsightError
 from botsight.evaluation import scorecard, uses
 from botsight.files import hash_file
-from botsight.review import history, records
-from botsight.review.history import LOCK, Commit, Snapshot
-
-Version = tuple[Commit | None, records.Provenance]
+from botsight.review import history, lineage, records
+from botsight.review.history import LOCK, Snapshot
+from botsight.review.lineage import Version
+from botsight.review.staleness import stale_stages
 
 
 def _versions() -> list[Version]:
     """Every provenance record in the history, oldest first, then the working tree's if it is new."""
-    commits = history.commits_changing(paths.PROVENANCE)
-    contents = history.read_many([commit.hash for commit in commits], paths.PROVENANCE)
-    found: list[Version] = [
-        (commit, records.parse_provenance(data, Snapshot(commit.hash).name(paths.PROVENANCE)))
-        for commit, data in zip(commits, contents, strict=True)
-        if data
-    ]
-    if (own := Snapshot().provenance()) and all(own != known for _, known in found):
-        found.append((None, own))
+    found = lineage.committed()
+    if (own := Snapshot().provenance()) and all(own != known.made for known in found):
+        found.append(Version(None, own))
     return found
+
+
+def _outline(version: Version) -> dict[str, Any]:
+    commit, made = version
+    return {"model": made.model, "commit": commit and asdict(commit), "train_frames": made.frames["train"]}
 
 
 def _models(versions: list[Version]) -> list[dict[str, Any]]:
     first: dict[str, Version] = {}
-    for commit, made in versions:
-        first.setdefault(made.model, (commit, made))
-    return [
-        {"model": model, "commit": commit and asdict(commit), "train_frames": made.frames["train"]}
-        for model, (commit, made) in first.items()
-    ]
+    for version in versions:
+        first.setdefault(version.made.model, version)
+    return list(map(_outline, first.values()))
+
+
+def _parents(made: records.Provenance, versions: list[Version]) -> list[Version]:
+    return list(lineage.chain(made.training["start"]["hash"], versions))
 
 
 def _scored_by_seal() -> dict[str, int]:
@@ -63,6 +63,9 @@ def _from_file(weights: Path, versions: list[Version]) -> Snapshot:
         if (recorded := snapshot.provenance()) and recorded.model_md5.encode() in (snapshot.read(LOCK) or b""):
             return snapshot
         raise BotsightError(f"{weights} was committed in {commit.hash[:10]}, before its `provenance` stage had run.")
+    own, lock = Snapshot().provenance(), Snapshot().read(LOCK) or b""
+    if own and md5.encode() in lock and not stale_stages():
+        return Snapshot()
     raise BotsightError(f"Unknown model: no commit on any branch here made {weights} (SHA-256 {content[:16]}).")
 
 
@@ -84,10 +87,9 @@ def audit_model(target: Path | str | None, *, remote: bool) -> dict[str, Any]:
         snapshot = Snapshot(next((commit.hash for commit, made in versions if commit and made == own), None))
     if not (made := snapshot.provenance()):
         raise BotsightError(f"{target or 'This workspace'} has no model yet. `dvc repro` makes one.")
-    if hashlib.sha256(snapshot.read(paths.MANIFEST) or b"").hexdigest() != made.manifest:
-        raise BotsightError(
-            f"{snapshot.name(paths.MANIFEST)} is not the list of frames that was recorded for this model."
-        )
+    frames = snapshot.manifest_of(made)
+    parents = _parents(made, versions)
+    oldest = (parents[-1].made if parents else made).training["start"]
     first = next(iter(history.commits_changing(LOCK, f"-S{made.model_md5}")), None)
     test = snapshot.scores(paths.TEST_SCORES)
     result = {
@@ -103,7 +105,12 @@ def audit_model(target: Path | str | None, *, remote: bool) -> dict[str, Any]:
         "counts": made.frames,
         "models": _models(versions),
         "models_scored_by_seal": _scored_by_seal(),
-        "frames": [entry._asdict() for entry in snapshot.manifest()],
+        "frames": [entry._asdict() for entry in frames],
+        "parents": [
+            {**_outline(each), "frames": [entry._asdict() for entry in each.manifest() if entry.split == "train"]}
+            for each in parents
+        ],
+        "missing_parent": oldest["hash"] if oldest.get("parent") else None,
     }
     if remote:
         from botsight.review.remote import missing_from_remote
@@ -135,4 +142,12 @@ def audit_frame(picture: Path) -> dict[str, Any]:
                 (made.model, *fate.values()), {"model": made.model, "commit": commit and asdict(commit), **fate}
             )
     trained = list(dict.fromkeys(fate["model"] for fate in fates.values() if fate["split"] == "train"))
-    return {"format": 1, "hash": content, "trained_on_by": trained, "fates": list(fates.values())}
+    heirs = {
+        made.model: None
+        for _, made in versions
+        if made.model not in trained
+        and made.training["start"]["hash"]
+        and any(parent.made.model in trained for parent in _parents(made, versions))
+    }
+    found = {"trained_on_by": trained, "inherited_by": list(heirs), "fates": list(fates.values())}
+    return {"format": 1, "hash": content, **found}

@@ -12,6 +12,8 @@ from botsight.errors import BotsightError
 from botsight.evaluation import intervals, uses
 from botsight.evaluation.scorecard import TITLES, Score, Scorecard
 from botsight.review import changes
+from botsight.review.failures import Batch, by_batch
+from botsight.review.failures import parse as parse_standings
 from botsight.review.history import Snapshot
 from botsight.review.staleness import stale_stages
 
@@ -48,6 +50,7 @@ class Review(BaseModel):
     seal_uses: int
     fixed: list[str]
     broken: list[str]
+    failure_batches: list[Batch]
     data: changes.DataChanges
     settings: list[changes.Change]
     code: list[changes.Change]
@@ -129,6 +132,7 @@ def compare(revision: str) -> Review:
 
     wrong_before, wrong_now = (comparable.wrong_frames, new.wrong_frames) if comparable else ({}, {})
     code = [(was_made.code | was_made.packages) if was_made else {}, made.code | made.packages]
+    was, now = (parse_standings(s.read(paths.FAILURE_RECORD), s.name(paths.FAILURE_RECORD)) for s in (base, here))
     return Review(
         base=revision,
         base_commit=base.commit or "",
@@ -146,6 +150,7 @@ def compare(revision: str) -> Review:
         seal_uses=uses.count(uses.read(), new.seal),
         fixed=[frame for frame in wrong_before if frame not in wrong_now],
         broken=[frame for frame in wrong_now if frame not in wrong_before],
+        failure_batches=by_batch(now, {frame.key for frame in was if frame.right}),
         data=changes.in_data(base.manifest(), was_made.classes if was_made else [], here.manifest(), made.classes),
         settings=changes.differing(*(changes.flatten(s.yaml(paths.PARAMS)) for s in (base, here))) if was_made else [],
         code=changes.differing(*code) if was_made else [],

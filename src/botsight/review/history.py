@@ -1,5 +1,6 @@
 """Files as they stood at a revision, read from git without touching the working tree."""
 
+import hashlib
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,12 @@ class Snapshot:
     def provenance(self) -> records.Provenance | None:
         data = self.read(paths.PROVENANCE)
         return None if data is None else records.parse_provenance(data, self.name(paths.PROVENANCE))
+
+    def manifest_of(self, made: records.Provenance) -> list[records.Entry]:
+        data, name = self.read(paths.MANIFEST) or b"", self.name(paths.MANIFEST)
+        if hashlib.sha256(data).hexdigest() != made.manifest:
+            raise BotsightError(f"{name} is not the list of frames that was recorded for this model.")
+        return records.parse_manifest(data, name)
 
     def manifest(self) -> list[records.Entry]:
         return records.parse_manifest(self.read(paths.MANIFEST) or b"", self.name(paths.MANIFEST))

@@ -8,8 +8,14 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from botsight.errors import BotsightError, refuse_newer
+from botsight.files import digest
 
 FORMAT = 1
+
+
+def model_id(model: str, threshold: float) -> str:
+    """The provenance ID: what the robot runs is the weights at a threshold."""
+    return digest(model, threshold)[:12]
 
 
 class Provenance(BaseModel):

@@ -60,7 +60,7 @@ SESSIONS = [
 FAILURES = Session("failures", "lights-off", 90, 60, lights_off=True)
 
 
-def _voc(name: str, size_wh: tuple[int, int], sightings: list[Sighting]) -> bytes:
+def voc_file(name: str, size_wh: tuple[int, int], sightings: list[Sighting]) -> bytes:
     objects = "".join(
         f"  <object>\n    <name>{seen.name}</name>\n    <difficult>{int(seen.visible < CLEAR)}</difficult>\n"
         "    <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>\n".format(*seen.xyxy)
@@ -79,7 +79,7 @@ def _yolo(size_wh: tuple[int, int], sightings: list[Sighting]) -> bytes:
     return "".join(rows).encode()
 
 
-def _looking_in(angle: float, distance: float, height: float, sway: float, size_wh: tuple[int, int]) -> View:
+def looking_in(angle: float, distance: float, height: float, sway: float, size_wh: tuple[int, int]) -> View:
     position = (distance * np.cos(angle), distance * np.sin(angle), height)
     return View(position, angle + np.pi + sway, float(np.arctan2(height, distance)), size_wh)
 
@@ -92,7 +92,7 @@ def _photos(session: Session, rng: np.random.Generator) -> Files:
         orientation = int(rng.choice([1, 6, 3], p=[0.7, 0.2, 0.1]))
         size = PHONE_WH[::-1] if orientation == 6 else PHONE_WH
         angle, distance, height, sway = rng.uniform([0, 0.7, 0.15, -0.2], [2 * np.pi, 1, 0.45, 0.2])
-        pixels, sightings = render(world, _looking_in(angle, distance, height, sway, size))
+        pixels, sightings = render(world, looking_in(angle, distance, height, sway, size))
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         taken = session.start + timedelta(seconds=20 * index)
@@ -102,15 +102,15 @@ def _photos(session: Session, rng: np.random.Generator) -> Files:
         Image.fromarray(stored).save(file, "JPEG", quality=88, exif=exif)
         name = f"IMG_{session.number}{index:03}"
         yield f"{name}.jpg", file.getvalue()
-        yield f"{name}.xml", _voc(f"{name}.jpg", size, sightings)
+        yield f"{name}.xml", voc_file(f"{name}.jpg", size, sightings)
 
 
-def _through_the_robots_camera(pixels: Array, smear: int, gain: float, rng: np.random.Generator) -> bytes:
+def through_the_robots_camera(pixels: Array, smear: int, gain: float, rng: np.random.Generator) -> Array:
     gray = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), ROBOT_WH, interpolation=cv2.INTER_AREA)
     soft = cv2.blur(cv2.GaussianBlur(gray.astype(np.float32), (0, 0), 0.6), (smear, 1))
     y, x = np.ogrid[-1 : 1 : ROBOT_WH[1] * 1j, -1 : 1 : ROBOT_WH[0] * 1j]
     noisy = soft * gain * (1 - 0.12 * (x * x + y * y)) + rng.normal(0, 3.5, soft.shape)
-    return bytes(cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
+    return np.asarray(noisy.clip(0, 255).astype(np.uint8))
 
 
 def _drive(session: Session, rng: np.random.Generator) -> Files:
@@ -127,13 +127,14 @@ def _drive(session: Session, rng: np.random.Generator) -> Files:
             step += 1
             angle += 1.5 if picked else 0.3 if session.source == "robot" else 0.1
             sway = 0.35 * np.sin(phase + 0.5 * step) + (2.4 if index >= session.frames - empty else 0)
-            view = _looking_in(angle, 0.92 + 0.14 * np.sin(2 * phase + 0.4 * step), 0.2, sway, (480, 360))
+            view = looking_in(angle, 0.92 + 0.14 * np.sin(2 * phase + 0.4 * step), 0.2, sway, (480, 360))
             pixels, sightings = render(world, view)
             smear = 1 if index + 1 in still else int(rng.choice([1, 1, 3, 5]))
         name = f"cam_{session.start + timedelta(seconds=index * (10 if picked else 1)):%Y%m%d_%H%M%S}"
-        yield f"images/{name}.jpg", _through_the_robots_camera(pixels, smear, gain, rng)
+        seen = through_the_robots_camera(pixels, smear, gain, rng)
+        yield f"images/{name}.jpg", bytes(cv2.imencode(".jpg", seen, [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
         if session.source == "test":
-            yield f"labels/{name}.xml", _voc(f"{name}.jpg", view.size_wh, sightings)
+            yield f"labels/{name}.xml", voc_file(f"{name}.jpg", view.size_wh, sightings)
         else:
             yield f"labels/{name}.txt", _yolo(view.size_wh, sightings)
     if session.source != "test":

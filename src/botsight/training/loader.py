@@ -15,17 +15,19 @@ from botsight.training import augment
 
 PAIRED = 0.85
 
-Turn = tuple[int, int]
+# The epoch, the frame, and how often that frame has been shown in this epoch.
+Turn = tuple[int, int, int]
 
 
 class Frames(Dataset[dict[str, Any]]):
-    """Indexed by epoch and frame. Augmentation is drawn from those and the seed, so workers change nothing."""
+    """Augmentation is drawn from the turn and the seed, so workers change nothing."""
 
     def __init__(self, images: list[Path], stride: int, settings: Train | None, mirrored: Array) -> None:
         self.images, self.settings, self.mirrored = images, settings, mirrored
         height, width = read_frame(images[0].read_bytes()).shape[:2]
         self.frame_wh = width, height
         self.size_wh = input_size(self.frame_wh, stride)
+        self.emphasis: Array | None = None
         self.rows = []
         for image in images:
             text = (image.parent.parent / "labels" / f"{image.stem}.txt").read_text()
@@ -41,8 +43,9 @@ class Frames(Dataset[dict[str, Any]]):
         xyxy = from_centres(rows[:, 1:]) * np.tile(self.frame_wh, 2)
         return read_frame(self.images[index].read_bytes()), np.column_stack([rows[:, 0], xyxy])
 
-    def _augmented(self, epoch: int, index: int, settings: Train) -> augment.Sample:
-        rng = np.random.default_rng([settings.seed, epoch, index])
+    def _augmented(self, turn: Turn, settings: Train) -> augment.Sample:
+        epoch, index, _ = turn
+        rng = np.random.default_rng([settings.seed, *turn])
         sample = self._sample(index)
         if epoch < settings.epochs - settings.close_mosaic and rng.random() < settings.mosaic:
             others = [self._sample(other) for other in rng.integers(len(self), size=3)]
@@ -58,9 +61,9 @@ class Frames(Dataset[dict[str, Any]]):
         return augment.relight(pixels, settings, rng), labels
 
     def __getitem__(self, turn: Turn) -> dict[str, Any]:
-        epoch, index = turn
+        index = turn[1]
         if self.settings:
-            pixels, labels = self._augmented(epoch, index, self.settings)
+            pixels, labels = self._augmented(turn, self.settings)
         else:
             pixels, labels = self._sample(index)
             pixels = pad(pixels, self.size_wh)
@@ -87,26 +90,30 @@ def collate(samples: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 class Epochs(Sampler[Turn]):
-    """Every frame once an epoch; shuffled where there is a seed."""
+    """Every frame once an epoch, or as often as its `emphasis` says; shuffled where there is a seed."""
 
-    def __init__(self, count: int, seed: int | None) -> None:
-        self.count, self.seed, self.epoch = count, seed, 0
+    def __init__(self, count: int, seed: int | None, emphasis: Array | None) -> None:
+        self.count, self.seed, self.emphasis, self.epoch = count, seed, emphasis, 0
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[Turn]:
         order = np.arange(self.count)
-        if self.seed is not None:
-            np.random.default_rng([self.seed, self.epoch]).shuffle(order)
-        return iter([(self.epoch, index) for index in order.tolist()])
+        rng = np.random.default_rng([self.seed or 0, self.epoch])
+        if self.emphasis is not None:
+            # Even steps from a random start, so that each frame gets its due to within one showing.
+            order = np.searchsorted(np.cumsum(self.emphasis)[:-1], order + rng.random(), "right")
+        showings = np.arange(self.count) - np.searchsorted(order, order)
+        turns = [(self.epoch, index, showing) for index, showing in zip(order.tolist(), showings.tolist(), strict=True)]
+        return iter(turns if self.seed is None else [turns[place] for place in rng.permutation(self.count)])
 
 
 def batches(frames: Frames, size: int, workers: int) -> DataLoader[dict[str, Any]]:
     return DataLoader(
         frames,
         batch_size=size,
-        sampler=Epochs(len(frames), frames.settings.seed if frames.settings else None),
+        sampler=Epochs(len(frames), frames.settings.seed if frames.settings else None, frames.emphasis),
         collate_fn=collate,
         num_workers=workers,
         persistent_workers=workers > 0,

@@ -15,12 +15,14 @@ import pandas as pd
 import torch
 from ultralytics.utils import YAML
 
-from botsight import fingerprint, paths
+from botsight import fingerprint, paths, tables
 from botsight.data import layout
 from botsight.errors import BotsightError
+from botsight.evaluation.exposure import TRAIN_AFRESH, refuse_exposed
 from botsight.files import digest, hash_file, write_atomic, write_json
+from botsight.review import lineage
 from botsight.settings import Train, read_yaml
-from botsight.training import augment, loader, weights
+from botsight.training import augment, loader, parent, weights
 from botsight.training.trainer import Trainer
 
 FORMAT = 1
@@ -84,9 +86,21 @@ def train(dataset: Path, settings: Train) -> None:
 
     device = yolo.choose_device(settings.device)
     torch.manual_seed(settings.seed)
-    start = weights.starting_point(settings.model, names, channels)
+    parents = lineage.whole_chain(settings.parent, pinned=bool(settings.parent))
+    start = weights.starting_point(
+        str(lineage.fetch_weights(parents[0])) if parents else settings.model, names, channels
+    )
+    if parents:
+        settings = settings.model_copy(update={"epochs": settings.parent_epochs, "patience": 0})
     stride = max(32, int(start.model.stride.max()))
     sets = loader.Frames(training, stride, settings, mirrored), loader.Frames(valid, stride, None, mirrored)
+    # A file that train.model names may be an earlier model too.
+    if parents := parents or lineage.whole_chain(start.hash, pinned=False):
+        frames = tables.read(paths.SPLIT, "frames")
+        refuse_exposed(parents, frames, ("valid", "test"), TRAIN_AFRESH)
+        if settings.parent:
+            sets[0].emphasis = parent.emphasis(new := parent.new_frames(training, frames, parents[0]))
+            log.info("A short retrain: %d training frames are new to the parent", new.sum())
     data_id = layout.training_data_id(dataset)
     packages = {name: version(name) for name in PACKAGES}
     run_id = digest(data_id, settings.model_dump(), start.hash, packages, fingerprint.of_definition(__name__, "train"))
@@ -108,7 +122,7 @@ def train(dataset: Path, settings: Train) -> None:
         "format": FORMAT,
         "model": hash_file(paths.MODEL),
         "data": data_id,
-        "start": {"name": start.name, "hash": start.hash},
+        "start": {"name": start.name, "hash": start.hash, "parent": bool(settings.parent)},
         "epochs": trainer.epoch + 1,
         "best_epoch": trainer.best_epoch,
         "resumed_at": trainer.resumed_at,

@@ -75,8 +75,10 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         self.bf16 = yolo.has_bf16(device)
         self.best_state: dict[str, torch.Tensor] = {}
         self.best_epoch = 0
+        # Valid seldom shows what a short retrain is for, and would choose the epoch that has learnt it least.
+        self.keeps_last = bool(settings.parent)
         self.resumed_at: list[int] = []
-        own = {"model", "device", "lr0", "flip_pairs", "close_mosaic"}
+        own = {"model", "device", "lr0", "flip_pairs", "close_mosaic", "parent", "parent_epochs"}
         super().__init__(
             overrides={
                 **settings.model_dump(exclude=own),
@@ -154,7 +156,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
 
     def save_model(self) -> bool:
         self.progress.close()
-        if self.fitness == self.best_fitness:
+        if self.keeps_last or self.fitness == self.best_fitness:
             self.best_state, self.best_epoch = copy.deepcopy(self.ema.ema.state_dict()), self.epoch + 1
         state = {
             "epoch": self.epoch,

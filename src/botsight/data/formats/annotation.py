@@ -29,11 +29,15 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Annotation:
-    """Boxes as the file has them: in pixels of `size_wh` where it declares one, or in fractions of the picture."""
+    """Boxes as the file has them: in pixels of `size_wh` where it declares one, or in fractions of the picture.
+
+    `verified` is labelImg's word that a person has looked at them.
+    """
 
     boxes: list[Box]
     in_pixels: bool
     size_wh: tuple[float, float] | None = None
+    verified: bool = False
 
     def __post_init__(self) -> None:
         within_limit(self.boxes)

@@ -1,0 +1,51 @@
+"""Ultralytics' own exports, such as NCNN, OpenVINO and TensorRT. They hold the bare network."""
+
+import shutil
+import sys
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from botsight import yolo
+
+# isort: split
+from ultralytics.engine.exporter import Exporter, export_formats
+
+from botsight.camera import STRIDE, input_size
+from botsight.deploy.description import Description
+from botsight.errors import BotsightError
+from botsight.files import write_json
+
+# OpenVINO's converter reports its use, unless this package is missing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+NEEDS = {"ncnn": "ncnn pnnx", "openvino": "openvino", "engine": "tensorrt"}
+
+
+def _convert(weights: Path, described: Description, name: str, folder: Path) -> None:
+    network: Any = yolo.load_model(weights)
+    camera = described.camera
+    width, height = input_size((camera.width, camera.height), max(STRIDE, int(network.stride.max())))
+    with TemporaryDirectory() as scratch:
+        # A name without a folder, because the converters write the path that they are given into their files.
+        network.pt_path = weights.name
+        options = {"format": name, "imgsz": [height, width], "simplify": False, "mode": "export", "data": None}
+        with chdir(scratch):
+            made = Path(Exporter(overrides=options)(model=network)).absolute()
+        shutil.rmtree(made / "__pycache__", ignore_errors=True)
+        shutil.move(made, folder / made.name)
+
+
+def write(weights: Path, described: Description, formats: list[str], folder: Path) -> None:
+    known = [name for name in export_formats()["Argument"] if name != "-"]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name in formats:
+        if name not in known:
+            raise BotsightError(f"export.formats has {name!r}. Choose from: {', '.join(known)}.")
+        try:
+            _convert(weights, described, name, folder)
+        except Exception as error:  # Each format has a converter of its own, with errors of its own.
+            needs = f" It needs `pip install {NEEDS[name]}`." if name in NEEDS else ""
+            raise BotsightError(f"Ultralytics could not export to {name}: {error}.{needs}") from None
+    write_json(folder / "description.json", described.model_dump(mode="json", exclude={"preprocessing"}))

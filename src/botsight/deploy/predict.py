@@ -1,0 +1,131 @@
+"""`botsight predict`: run the exported model on new footage."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import cv2
+from tqdm import tqdm
+
+from botsight import paths
+from botsight.camera import resize
+from botsight.deploy import footage
+from botsight.deploy.drawing import draw
+from botsight.deploy.footage import Clip, Frame
+from botsight.detector import Detector
+from botsight.errors import BotsightError, FileFault
+from botsight.files import hash_file, write_atomic
+from botsight.geometry import Array
+from botsight.parallel import cores, threaded_map
+
+LINES = "detections.jsonl"
+
+log = logging.getLogger(__name__)
+
+Line = dict[str, Any]
+
+
+def current_model(threshold: float | None = None, threads: int = 1) -> Detector:
+    """The workspace's export, which must be of its weights: a run may have stopped between the two."""
+    detector = Detector(paths.ONNX, threshold=threshold, threads=threads)
+    if paths.MODEL.exists() and hash_file(paths.MODEL) != detector.description.weights:
+        raise BotsightError(f"{paths.ONNX} was exported from other weights than {paths.MODEL}. Run `dvc repro`.")
+    return detector
+
+
+@dataclass(frozen=True)
+class Run:
+    """Pictures and videos go to `folder`; without one, none are drawn."""
+
+    detector: Detector
+    folder: Path | None
+
+    def _one(self, frame: Frame) -> tuple[Line, Array | None]:
+        line: Line = {"source": frame.source}
+        if frame.number is not None:
+            line |= {"frame": frame.number, "seconds": frame.seconds}
+        try:
+            shot = frame.load()
+            found = self.detector.detect(shot)
+        except (FileFault, BotsightError) as fault:
+            return line | {"error": str(fault)}, None
+        line |= {"width": shot.upright_wh[0], "height": shot.upright_wh[1], "detections": list(map(asdict, found))}
+        if not self.folder:
+            return line, None
+        if frame.number is not None:
+            return line, draw(shot, found)
+        write_atomic(self.folder / f"{frame.source}.boxes.jpg", cv2.imencode(".jpg", draw(shot, found))[1].tobytes())
+        return line, None
+
+    def over(self, clip: Clip) -> Iterator[Line]:
+        # A live camera gets each answer at once, and the cores work together on it.
+        results = map(self._one, clip.frames) if clip.live else threaded_map(self._one, clip.frames)
+        with ExitStack() as stack:
+            video = None
+            for line, picture in tqdm(results, clip.name, clip.length, delay=2, mininterval=1, disable=clip.live):
+                if picture is not None and self.folder:
+                    if video is None:
+                        size = picture.shape[1], picture.shape[0]
+                        video = _open_video(self.folder / f"{clip.name}.boxes.mp4", clip.fps or 1, size)
+                        stack.callback(video.release)
+                    video.write(resize(picture, size))
+                yield line
+
+
+def _open_video(path: Path, fps: float, size_wh: tuple[int, int]) -> cv2.VideoWriter:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    video = cv2.VideoWriter(str(path.absolute()), cv2.VideoWriter.fourcc(*"mp4v"), round(fps, 2) or 1, size_wh)
+    if not video.isOpened():
+        raise OSError(f"{path} cannot be written")
+    return video
+
+
+def _write(lines: Iterable[Line], file: TextIO) -> tuple[int, int, list[str]]:
+    frames, objects, faults = 0, 0, []
+    for line in lines:
+        print(json.dumps(line, ensure_ascii=False), file=file, flush=True)
+        if "error" in line:
+            faults.append(f"{line['source']}: {line['error']}")
+        else:
+            frames, objects = frames + 1, objects + len(line["detections"])
+    return frames, objects, faults
+
+
+def predict(
+    source: Path | str,
+    folder: Path | None,
+    model: Path | None,
+    *,
+    threshold: float | None,
+    topics: tuple[str, ...],
+    most: int | None,
+) -> None:
+    """A `source` that is text names a camera. Without a `folder`, the lines go to standard output."""
+    threads = 1 if isinstance(source, Path) else cores()
+    detector = Detector(model, threshold=threshold, threads=threads) if model else current_model(threshold, threads)
+    if folder and paths.in_raw_data(folder):
+        raise BotsightError(f"{folder} lies in the raw data, which botsight never changes. Choose another --out.")
+    if isinstance(source, Path):
+        # An earlier run's pictures may lie among the footage.
+        files = [file for file in footage.find(source) if not file.endswith((".boxes.jpg", ".boxes.mp4"))]
+        clips: Iterable[Clip] = footage.clips(source.parent, files, topics)
+    else:
+        clips = [footage.live(source)]
+    run, began = Run(detector, folder), time.monotonic()
+    with ExitStack() as stack:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        file = stack.enter_context((folder / LINES).open("w", encoding="utf-8")) if folder else sys.stdout
+        frames, objects, faults = _write(islice((line for clip in clips for line in run.over(clip)), most), file)
+    if folder and frames:
+        rate = frames / (time.monotonic() - began)
+        log.info("Found %d objects in %d frames, at %.0f frames a second. See %s", objects, frames, rate, folder)
+    if faults:
+        raise BotsightError(f"{len(faults)} could not be read:\n  " + "\n  ".join(faults[:20]))

@@ -1,0 +1,57 @@
+"""Run the model on the frames that it learnt from: which labels does it doubt, and which failures are fixed?"""
+
+import logging
+
+import cv2
+import pandas as pd
+from tqdm import tqdm
+
+from botsight import paths, tables
+from botsight.camera import read_frame
+from botsight.deploy.description import Description
+from botsight.detector import Detector
+from botsight.evaluation import matching
+from botsight.evaluation.frames import checked
+from botsight.evaluation.label_errors import suspects
+from botsight.evaluation.truth import Truth, detection_table
+from botsight.files import digest, write_atomic
+from botsight.geometry import Array
+from botsight.parallel import threaded_map
+from botsight.review import failures
+
+LEAST_SCORE = 0.01
+
+log = logging.getLogger(__name__)
+
+
+def _standings(truth: Truth, detections: pd.DataFrame, model: Description) -> list[failures.Standing]:
+    frames = truth.frames[truth.frames.source == "failures"]
+    shown = detections[detections.frame.isin(frames.index) & (detections.score >= model.threshold)]
+    matches = matching.match(truth.boxes[truth.boxes.frame.isin(frames.index)], shown)
+    wrong = set(matching.mistakes(matches, model.threshold).frame)
+    earlier = {each.key: each.last_right for each in failures.read(paths.FAILURE_RECORD)}
+    standings = []
+    for frame in frames.itertuples():
+        key, right = digest(frame.hash, frame.boxes_hash)[:12], frame.Index not in wrong
+        last = model.provenance if right else earlier.get(key, "")
+        standings.append(failures.Standing(path=frame.path, batch=frame.session, key=key, right=right, last_right=last))
+    return standings
+
+
+def recheck(truth: Truth, detector: Detector) -> None:
+    def look(data: bytes) -> list[Array]:
+        frame = read_frame(data)
+        direct, mirrored = (detector.look(view).candidates for view in (frame, cv2.flip(frame, 1)))
+        mirrored[:, [0, 2]] = truth.camera.width - mirrored[:, [2, 0]]
+        return [rows[rows[:, 4] >= min(LEAST_SCORE, detector.threshold)] for rows in (direct, mirrored)]
+
+    looks = threaded_map(look, checked(paths.DATASET, truth))
+    views = zip(*tqdm(looks, "detecting", len(truth.frames), delay=5, mininterval=2), strict=True)
+    detections, mirrored = map(detection_table, views)
+    write_atomic(paths.SUSPECTS, tables.encode(suspects(truth, detections, mirrored)))
+    standings = _standings(truth, detections, detector.description)
+    failures.write(paths.FAILURE_RECORD, standings)
+    if standings:
+        log.info(
+            "Gets %d of the %d failure frames that it trained on right", sum(s.right for s in standings), len(standings)
+        )

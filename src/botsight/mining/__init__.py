@@ -1,0 +1,1 @@
+"""Finding the frames of new footage that are most worth labelling."""

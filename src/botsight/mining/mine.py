@@ -1,0 +1,143 @@
+"""`botsight mine`: pick the frames of new footage that are most worth labelling, and propose their boxes."""
+
+import logging
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from botsight import paths, settings
+from botsight.camera import read_frame
+from botsight.console import hushed
+from botsight.data import capture_time, proposal
+from botsight.data.adapt import JPEG
+from botsight.data.listing import split_name
+from botsight.data.neighbours import recording_numbers
+from botsight.data.shards import Place
+from botsight.data.source import Source
+from botsight.deploy import footage
+from botsight.deploy.predict import current_model
+from botsight.detector import Detector, Look
+from botsight.errors import BotsightError
+from botsight.files import sync_folder, write_atomic
+from botsight.mining import pool, proposals, ranking
+from botsight.parallel import threaded_map
+
+# The training frames that new scenes are held against.
+MOST_LEARNT = 500
+MOST_LOSSLESS_PIXELS = 2_500_000
+
+log = logging.getLogger(__name__)
+
+
+def _look(detector: Detector, places: list[Place], label: str) -> list[Look]:
+    looks = threaded_map(lambda place: detector.look(read_frame(place.data())), places)
+    return list(tqdm(looks, label, len(places), delay=2, mininterval=1))
+
+
+def choose(detector: Detector, new: pool.Adapted, known: pool.Adapted, wanted: int) -> pd.DataFrame:
+    """The picked rows of `new.frames`, best first, with what speaks for each and the model's `candidates`."""
+    looks = _look(detector, new.places, "looking at the footage")
+    learnt = known.frames[known.frames.learnt].sort_values("hash").index[:MOST_LEARNT]
+    familiar = _look(detector, [known.places[row] for row in learnt], "looking at the training frames")
+    scenes = np.array([look.scene for look in looks])
+    signals = ranking.signals(
+        looks, recording_numbers(new.frames), np.array([look.scene for look in familiar]), detector.threshold
+    )
+    barred = pool.beside_test(new.frames, known.frames, settings.load(settings.Split).guard_seconds)
+    twins = pool.Twins(new, known, settings.load(settings.Dedupe).tolerance)
+    order = ranking.varied(
+        signals.sum(axis=1).to_numpy(), scenes, lambda row, picked: not (barred[row] or twins.is_twin(row, picked))
+    )
+    return new.frames.assign(**signals, candidates=[look.candidates for look in looks]).loc[list(islice(order, wanted))]
+
+
+def _image(source: Source, *, gray: bool) -> tuple[str, bytes]:
+    """Upright, at full size and without metadata, in a format that every labelling tool shows."""
+    shot = source.read()
+    if data := shot.bare_jpeg(gray=gray):
+        return ".jpg", data
+    suffix, options = (".png", []) if np.prod(shot.upright_wh) <= MOST_LOSSLESS_PIXELS else (".jpg", JPEG)
+    return suffix, cv2.imencode(suffix, shot.upright(shot.upright_wh, gray=gray), options)[1].tobytes()
+
+
+def _stem(frame: Any) -> str:
+    """Its path under the footage. The capture time goes into the name, so that `split` can still guard by it."""
+    folder, stem = frame.path.rpartition("/")[::2] if frame.number >= 0 else split_name(frame.path)[:2]
+    if not np.isnan(frame.time) and capture_time.from_name(stem) != frame.time:
+        stem = f"{datetime.fromtimestamp(frame.time, UTC):%Y%m%d_%H%M%S.%f}"[:-3] + f"_{stem}"
+    return "/".join([*folder.split("/")[1:], stem])
+
+
+def _write(folder: Path, root: Path, picks: pd.DataFrame, detector: Detector) -> None:
+    model, classes = detector.description.provenance, detector.description.names
+    made: dict[int, proposals.Proposal] = {}
+
+    def files() -> Iterator[tuple[str, bytes]]:
+        # In capture order, because a recording is only decoded forwards.
+        for frame in picks.sort_index().itertuples():
+            size = frame.width, frame.height
+            boxes = proposals.whole_pixels(detector.place(frame.candidates, size))
+            suffix, data = _image(Source.of(root, frame), gray=frame.gray)
+            stem = proposal.marked(_stem(frame), boxes)
+            if any(each.image.startswith(stem) for each in made.values()):
+                stem += f"_{frame.Index}"
+            made[frame.Index] = proposals.Proposal(stem + suffix, size, frame.gray, boxes)
+            yield stem + suffix, data
+            yield f"{stem}.xml", proposals.voc(made[frame.Index], model)
+
+    # Written aside and moved in whole, so that a batch that exists is complete.
+    sync_folder(aside := paths.SCRATCH / "mined", files())
+    ranked = [made[row] for row in picks.index]
+    reasons = picks[["uncertain", "flickers", "unfamiliar"]].round(2)
+    reasons.insert(0, "image", [f"./{each.image}" for each in ranked])
+    for name, data in {
+        "csv": reasons.assign(source="./" + picks.path).to_csv(index=False, lineterminator="\n"),
+        "cvat.xml": proposals.cvat(ranked, folder.name, classes),
+        "label-studio.json": proposals.label_studio_tasks(ranked, folder.name, model),
+        "label-studio.xml": proposals.label_studio_interface(classes),
+    }.items():
+        write_atomic(folder.with_name(f"{folder.name}.{name}"), data)
+    aside.rename(folder)
+
+
+def _free_folder(stem: str) -> Path:
+    """Never one that holds anything, nor a name that a batch has had."""
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    taken = ("", ".csv")
+    return paths.MINED / next(
+        name for name in names if not any((paths.MINED / f"{name}{end}").exists() for end in taken)
+    )
+
+
+def mine(path: Path, wanted: int, fps: float, topics: tuple[str, ...]) -> None:
+    detector, files = current_model(), footage.find(path)
+    own = settings.load(settings.Ingest).model_copy(update={"fps": fps, "topics": list(topics), "exclude": []})
+    paths.SCRATCH.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=paths.SCRATCH) as scratch:
+        camera = detector.description.camera
+        with hushed("botsight.data", "botsight.cache"):
+            new = pool.Adapted.of(path.parent, pool.catalogue(path.parent, files, own), camera, Path(scratch, "new"))
+            known = pool.Adapted.of(Path(), pool.held(), camera, Path(scratch, "held"))
+        faults = "".join(f"\n  {fault}" for fault in new.faults[:20])
+        if not len(new.frames):
+            raise BotsightError(f"Nothing in {path} could be read:{faults}")
+        if faults:
+            log.warning("Note: %d could not be read:%s", len(new.faults), faults)
+        picks = choose(detector, new, known, wanted)
+    if not len(picks):
+        raise BotsightError(f"Every frame of {path} is held already, or is a twin or neighbour of one that is.")
+    _write(folder := _free_folder(path.name if path.is_dir() else path.stem), path.parent, picks, detector)
+    log.info(
+        "Picked %d of %d frames into %s, with model-labelled boxes. %s.csv says why.\n"
+        "Correct them, then move the folder into data/raw/failures. A frame stays out of training until its boxes are "
+        "edited, verified in labelImg, or accepted with `accept_proposals: true` under convert.folders.",
+        *(len(picks), len(new.frames), folder, folder),
+    )

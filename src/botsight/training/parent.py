@@ -1,0 +1,31 @@
+"""A short retrain: start from an earlier model, and dwell on the frames that are new to it."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from botsight.geometry import Array
+from botsight.review.lineage import Version
+
+NEW_SHARE = 0.4
+# More showings an epoch than this would only teach a handful of frames by heart.
+MOST_REPEATS = 8
+
+
+def new_frames(images: list[Path], frames: pd.DataFrame, parent: Version) -> Array:
+    """Whether each training image is one that the parent did not train on, with these labels."""
+    known = {(entry.hash, entry.boxes_hash) for entry in parent.manifest() if entry.split == "train"}
+    used = frames[frames.split == "train"]
+    pairs = zip(used.hash, used.boxes_hash, strict=True)
+    old = {Path(image).name for image, pair in zip(used.image, pairs, strict=True) if pair in known}
+    return np.array([image.name not in old for image in images])
+
+
+def emphasis(new: Array) -> Array:
+    """How often each frame is shown in an epoch, on average. The old ones still fill most of it, against forgetting."""
+    count, total = int(new.sum()), len(new)
+    if not count or count >= NEW_SHARE * total:
+        return np.ones(total)
+    repeats = min(MOST_REPEATS, NEW_SHARE * total / count)
+    return np.where(new, repeats, (total - repeats * count) / (total - count))
