@@ -97,7 +97,7 @@ stages:
       - models/training.json
       - reports/training
     plots:
-      - reports/plots/curves.csv: {cache: false, x: epoch, y: valid_map50_95}
+      - reports/plots/curves.csv: {cache: false, x: epoch}
 
   calibrate:
     cmd: python stages/calibrate.py

@@ -8,7 +8,10 @@ ingest:
   topics: []  # the image topic to read from a bag: the first listed that it has. Empty: its only one
 
 convert:
+  task: detect  # detect, classify or point. After changing it, run `botsight upgrade`
   classes: [ball, cube-ring, cube-cross]  # class IDs are positions in this list
+  labels: auto  # for classify: auto, folders, name, table, boxes, or cut for left, right or none from boxes at the edge
+  label_pattern: ''  # for classify: a regular expression whose group finds the class in a file's name
   rename: {}  # label name: class. Several names may merge into one class
   ignore: []  # label names whose boxes are left out
   folders: {}  # rules for one folder, such as robot/empty-hall: {background: true}
@@ -16,6 +19,7 @@ convert:
 adapt:
   size: auto  # WIDTHxHEIGHT. auto: the robot's frames, long side at most 640; 320x240 while there are none
   color: auto  # gray, color, or auto: as the robot's frames; gray while there are none
+  roi: []  # the region that the model sees: [left, top, right, bottom] in pixels or fractions. Empty: all
 
 dedupe:
   tolerance: 20  # gray levels by which a 6 px patch may differ between twins. 0: identical pictures only
@@ -32,14 +36,14 @@ split:
   seed: 0  # which deal `botsight resplit` gives
 
 train:
-  model: yolo11n.yaml  # an Ultralytics detector by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k
+  model: yolo11n.yaml  # an Ultralytics model by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k. Else cnn, halves or mlp
   parent: ''  # for a short retrain: the hash of a committed model to start from instead. `botsight audit` lists them
   epochs: 16  # passes over the training frames
   parent_epochs: 3  # the same, when starting from a parent
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation
-  device: auto  # auto, cpu, mps, or a CUDA number
+  device: auto  # auto, cpu, mps, a CUDA number, or several such as [0, 1]
   optimizer: AdamW  # AdamW, Adam or SGD
   lr0: auto  # learning rate. auto: 0.002 from scratch, 0.001 from weights, five times that for SGD
   lrf: 0.02  # last learning rate, as a share of lr0
@@ -55,6 +59,10 @@ train:
   close_mosaic: 5  # last epochs without mosaic
   fliplr: 0  # share of samples mirrored. Mirroring turns a left arrow into a right one
   flip_pairs: []  # classes that swap in a mirror, such as [[left, right]]
+  sources: [phone, robot, failures]  # which training frames are used; valid stays as it is
+  pooling: max  # of the small CNN: max or average
+  activation: relu  # of the small networks: relu or sigmoid
+  linear_layers: 2  # of the small CNN, with its output layer
 
 calibrate:
   goal: f1  # choose the threshold on valid for the best f1, or to reach `target` in precision or recall
@@ -68,6 +76,12 @@ report:
   gallery: 60  # how many of the worst frames the page shows
   label_errors: 24  # how many of the likeliest label errors it shows
 
+sweep:  # read by `botsight sweep`; no stage depends on it
+  experiments: {}  # one change each against the settings above, such as mosaic: {train.mosaic: 0.5}
+  grid: {}  # every combination, such as train.lr0: [0.001, 0.004]
+  seeds: 3  # runs of each
+  score: map50_95  # the score on valid that ranks them
+
 gate:  # read by `botsight compare`; no stage depends on it
-  score: f1  # the one score that decides the verdict: f1, recall, precision, map50, map50_95 or false_alarms
-  floors: {}  # what the test set must show, such as {recall: 0.9}. For false_alarms it is a ceiling
+  score: f1  # the one score that decides the verdict, by its name in reports/metrics.json
+  floors: {}  # what the test set must show, such as {recall: 0.9}. For false alarms and errors it is a ceiling

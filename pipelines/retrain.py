@@ -1,53 +1,101 @@
-"""Run the DAG as a Prefect flow: each stage is a task, and the report is an artifact.
+"""Retrain on the finished uploads in inbox/, review the result, and commit it to a branch.
 
-    python pipelines/retrain.py
+    python pipelines/retrain.py                       once; it needs no server
+    python pipelines/retrain.py --serve "0 3 * * *"   on a schedule
 
-DVC still decides what needs to run. With no server set up, Prefect starts a temporary one on this machine.
+It works in a clone of the committed workspace. DVC still decides which stages need to run.
 """
 
+import argparse
+import logging
 import os
-import subprocess
-import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-# Prefect reads these on import, and passes them on to its temporary server.
+# Prefect reads these on import, and passes them on to any server that it starts.
 os.environ |= {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
 
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from botsight import console, paths, settings, workspace
+from botsight import console, workspace
+from botsight.automation import clone, retraining, server
+from botsight.automation.inbox import finished
 from botsight.errors import BotsightError
+from botsight.reporting import review_text
+
+log = logging.getLogger("botsight")
 
 
 def worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
-    """A full disk or a killed process may pass. Bad data and bad settings will fail again."""
-    return not isinstance(state.result(raise_on_failure=False), BotsightError)
+    """A lost connection, a full disk or a killed process may pass. Bad data and bad settings would fail again."""
+    return isinstance(state.result(raise_on_failure=False), OSError)
 
 
-@task(
-    task_run_name="{stage}", retries=2, retry_delay_seconds=30, retry_condition_fn=worth_retrying, cache_policy=NO_CACHE
-)
-def reproduce(stage: str) -> None:
-    # Stage commands find `python` on PATH.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [sys.executable, "-m", "dvc", "repro", stage]
-    done = subprocess.run(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"PATH": path})
-    if done.returncode:
-        bad_input = done.stderr.rstrip().endswith(f"exited with {console.BAD_INPUT}")
-        raise (BotsightError if bad_input else OSError)(done.stderr.strip())
+def step(name: str, work: Any, *arguments: Any) -> Any:
+    retried = task(
+        retries=3, retry_delay_seconds=[2, 30, 300], retry_condition_fn=worth_retrying, cache_policy=NO_CACHE
+    )
+    return retried(lambda: work(*arguments)).with_options(name=name, task_run_name=name)()
+
+
+def train_and_commit(own: clone.Clone, offered: retraining.Job) -> str | None:
+    if offered.refusal.exists():
+        raise BotsightError(f"These uploads were refused, and have not changed since:\n{offered.refusal.read_text()}")
+    try:
+        if not (job := step("take uploads", retraining.prepare, own, offered)):
+            return None
+        for stage in retraining.stages(own):
+            step(stage, retraining.reproduce, own, stage)
+    except BotsightError as error:
+        retraining.refuse(offered, error)
+        raise
+    review = step("compare", retraining.review, own, job)
+    create_markdown_artifact(review_text.render(review), key="botsight-review")
+    branch = step("commit", retraining.commit, own, job, review)
+    if review.failures:
+        raise BotsightError("\n".join([f"The gate fails. The run is kept on the branch {branch}.", *review.failures]))
+    return str(branch)
 
 
 @flow
-def retrain() -> None:
-    for stage in settings.read_yaml(Path("dvc.yaml"))["stages"]:
-        reproduce(stage)
-    create_markdown_artifact(paths.REPORT_MD.read_text(encoding="utf-8"), key="botsight-report")
+def retrain(inbox: str = "inbox", base: str = "main", push: bool = False) -> str:
+    with clone.claim(Path.cwd(), "retrain") as own:
+        if not own:
+            return "Another run is under way, so this one does nothing."
+        job = retraining.Job(step("pull", retraining.newest, base), finished(Path(inbox).absolute()))
+        if not (branch := job.branch() or train_and_commit(own, job)):
+            return f"There is no finished upload, and the results on {base} are up to date."
+        if push and branch.startswith(retraining.ACCEPTED):
+            step("push", retraining.push, branch)
+        return f"The result is on the branch {branch}."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--inbox", type=os.path.abspath, help="default: inbox/ in the workspace")
+    parser.add_argument("--base", help="the branch to start from and compare with (default: main)")
+    parser.add_argument("--push", action="store_true", help="push a model that passes the gate, with its data")
+    parser.add_argument("--serve", metavar="CRON", help="stay, and run on this schedule, in UTC")
+    parser.add_argument(
+        "--port", type=int, default=4200, help="of the server that --serve starts without PREFECT_API_URL"
+    )
+    args = parser.parse_args()
+    options = {name: value for name in ("inbox", "base", "push") if (value := getattr(args, name))}
+    with console.speaking():
+        workspace.enter()
+        if not args.serve:
+            log.info("%s", retrain(**options))
+            return
+        schedule = server.schedule(args.serve)
+        given = PREFECT_API_URL.value()
+        api = nullcontext(given) if given else server.local_server(args.port)
+        with api as address, temporary_settings({PREFECT_API_URL: address}):
+            retrain.serve(Path.cwd().name, schedule=schedule, parameters=options, limit=1)
 
 
 if __name__ == "__main__":
-    with console.speaking():
-        workspace.enter()
-        retrain()
+    main()

@@ -1,12 +1,13 @@
 """Fit frames and boxes to the robot's camera."""
 
 from botsight import paths, settings, stage, tables
-from botsight.data.adapt import adapt
+from botsight.data.adapt import adapt, choose_camera
 
 
 def main() -> None:
     frames, boxes = tables.read(paths.CONVERTED, "frames"), tables.read(paths.CONVERTED, "boxes")
-    adapt(paths.RAW, frames, boxes, settings.load(settings.Adapt), paths.ADAPTED)
+    camera = choose_camera(paths.RAW, frames, settings.load(settings.Adapt))
+    adapt(paths.RAW, frames, boxes, camera, paths.ADAPTED)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
-"""Turn every label file into rows of one box table."""
+"""Turn every label into rows of one box table."""
 
 from botsight import paths, settings, stage, tables
-from botsight.data.convert import convert
+from botsight.tasks import choice
 
 
 def main() -> None:
-    frames, label_files = tables.read(paths.INGESTED, "frames"), tables.read(paths.INGESTED, "label_files")
-    tables.write(paths.CONVERTED, **convert(paths.RAW, frames, label_files, settings.load(settings.Convert)))
+    task = choice.current()
+    ingested = {name: tables.read(paths.INGESTED, name) for name in ("frames", "label_files", "lists")}
+    tables.write(paths.CONVERTED, **task.labels(paths.RAW, ingested, settings.load(settings.Convert)))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Run the model on train and valid, to rank likely label errors and to see which failure frames are fixed."""
 
 from botsight import paths, stage
-from botsight.detector import Detector
 from botsight.evaluation.recheck import recheck
 from botsight.evaluation.truth import Truth
+from botsight.exported import Model
+from botsight.tasks import choice
 
 
 def main() -> None:
-    recheck(Truth.read(paths.TRAIN_TRUTH).joined(Truth.read(paths.VALID_TRUTH)), Detector(paths.ONNX))
+    recheck(choice.current(), Truth.read(paths.TRAIN_TRUTH).joined(Truth.read(paths.VALID_TRUTH)), Model(paths.ONNX))
 
 
 if __name__ == "__main__":

@@ -2,10 +2,11 @@
 
 from botsight import settings, stage
 from botsight.reporting.report import report
+from botsight.tasks import choice
 
 
 def main() -> None:
-    report(settings.load(settings.Report))
+    report(choice.current(), settings.load(settings.Report))
 
 
 if __name__ == "__main__":

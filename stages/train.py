@@ -1,11 +1,12 @@
-"""Fine-tune the detector. It sees train and valid, and nothing of the test set."""
+"""Train the model. It sees train and valid, and nothing of the test set."""
 
 from botsight import paths, settings, stage
+from botsight.tasks import choice
 from botsight.training.train import train
 
 
 def main() -> None:
-    train(paths.DATASET, settings.load(settings.Train))
+    train(choice.current(), paths.DATASET, settings.load(settings.Train))
 
 
 if __name__ == "__main__":

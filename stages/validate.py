@@ -4,6 +4,7 @@ from botsight import paths, settings, stage, tables
 from botsight.camera import Camera
 from botsight.data import findings
 from botsight.data.validate import stop_on_faults, validate
+from botsight.tasks import choice
 
 
 def main() -> None:
@@ -14,7 +15,10 @@ def main() -> None:
         "strays": tables.read(paths.INGESTED, "strays"),
     }
     classes = settings.load(settings.Convert).classes
-    found = validate(paths.RAW, inputs, Camera.read(paths.ADAPTED), classes, settings.load(settings.Validate))
+    task = choice.current()
+    found = validate(
+        paths.RAW, inputs, Camera.read(paths.ADAPTED), classes, settings.load(settings.Validate), task.SKIPPED_RULES
+    )
     stop_on_faults(found)
     findings.announce(found)
     findings.write(paths.DATA_FINDINGS, found)

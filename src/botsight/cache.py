@@ -6,7 +6,6 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +16,6 @@ from botsight.parallel import ordered_map
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-LIBRARIES = ("numpy", "opencv-python", "pillow", "pillow-heif", "imagehash", "lxml")
 BATCH = 200
 
 log = logging.getLogger(__name__)
@@ -66,7 +64,7 @@ def cached_map(
     """Yield `(key, work(job))` in order. A key must hold all that decides the result; code and versions are added."""
     if not jobs:
         return
-    code = digest(fingerprint.of_definition(work.__module__, work.__name__), [version(name) for name in LIBRARIES])
+    code = fingerprint.of_work(work)
     keys = {key: bytes.fromhex(digest(code, key))[:16] for key in jobs}
     with closing(Store(paths.CACHE / f"{work.__name__}.sqlite")) as store:
         missing = [job for key, job in jobs.items() if keys[key] not in store.known]

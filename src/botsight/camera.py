@@ -7,36 +7,84 @@ from typing import Self
 import cv2
 import numpy as np
 
+from botsight.errors import BotsightError
 from botsight.files import read_json
-from botsight.geometry import Array
+from botsight.geometry import Array, Xyxy
 
 # The gray that Ultralytics pads with, so that the model meets the same borders there.
 PADDING = 114
 STRIDE = 32
+LEAST_REGION = 16
 
 
 @dataclass(frozen=True)
 class Camera:
+    """The frames that the model sees. With a region of interest they are `cut_from` the camera's whole picture.
+
+    That is the region's left and top, and then the whole picture's width and height.
+    """
+
     width: int
     height: int
     gray: bool
+    cut_from: tuple[int, int, int, int] | None = None
+
+    def __post_init__(self) -> None:
+        # JSON gives a list.
+        object.__setattr__(self, "cut_from", self.cut_from and tuple(self.cut_from))
 
     def __str__(self) -> str:
-        return f"{self.width}x{self.height} {'gray' if self.gray else 'colour'}"
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.height, self.width) if self.gray else (self.height, self.width, 3)
+        region = " from ({}, {}) of {}x{}".format(*self.cut_from) if self.cut_from else ""
+        return f"{self.width}x{self.height} {'gray' if self.gray else 'colour'}{region}"
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         return cls(**read_json(folder / "camera.json"))
 
+    @property
+    def origin(self) -> tuple[int, int]:
+        return self.cut_from[:2] if self.cut_from else (0, 0)
+
+    @property
+    def whole_wh(self) -> tuple[int, int]:
+        return self.cut_from[2:] if self.cut_from else (self.width, self.height)
+
+    @property
+    def whole_shape(self) -> tuple[int, ...]:
+        return self.whole_wh[::-1] + (() if self.gray else (3,))
+
+    def cropped(self, roi: Xyxy | None) -> "Camera":
+        """`roi` is in pixels, or in fractions if none of it is above 1."""
+        if not roi:
+            return self
+        scale = (self.width, self.height) * 2 if max(roi) <= 1 else (1,) * 4
+        x1, y1, x2, y2 = (round(corner * side) for corner, side in zip(roi, scale, strict=True))
+        if x2 > self.width or y2 > self.height or min(x2 - x1, y2 - y1) < LEAST_REGION:
+            raise BotsightError(
+                f"adapt.roi runs from ({x1}, {y1}) to ({x2}, {y2}). It must lie within the camera's "
+                f"{self.width}x{self.height} pixels, and be at least {LEAST_REGION} wide and high."
+            )
+        return Camera(x2 - x1, y2 - y1, self.gray, (x1, y1, self.width, self.height))
+
     def window(self, size_wh: tuple[int, int]) -> tuple[int, int, int, int]:
-        """Where a picture lands in the frame, as left, top, width and height: whole, centred and unstretched."""
-        scale = min(self.width / size_wh[0], self.height / size_wh[1])
+        """Where a picture lands, as left, top, width and height: centred and unstretched. It may overhang a region."""
+        (across, down), (left, top) = self.whole_wh, self.origin
+        scale = min(across / size_wh[0], down / size_wh[1])
         width, height = (max(1, round(side * scale)) for side in size_wh)
-        return (self.width - width) // 2, (self.height - height) // 2, width, height
+        return (across - width) // 2 - left, (down - height) // 2 - top, width, height
+
+    def frame(self, picture: Array) -> Array:
+        """The frame for a picture of its window's size."""
+        left, top = self.origin
+        return pad(picture, self.whole_wh)[top : top + self.height, left : left + self.width]
+
+    def uncropped(self, frame: Array) -> Array:
+        """A whole picture that holds this frame as its region."""
+        if not self.cut_from:
+            return frame
+        whole, (left, top) = np.zeros(self.whole_shape, np.uint8), self.origin
+        whole[top : top + self.height, left : left + self.width] = frame
+        return whole
 
 
 def resize(pixels: Array, size_wh: tuple[int, int]) -> Array:

@@ -14,6 +14,7 @@ from botsight.data.split import split
 from botsight.data.validate import stop_on_faults, validate
 from botsight.files import write_atomic
 from botsight.reporting import data_view, html
+from botsight.tasks import choice
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,9 @@ def check() -> None:
         folder = Path(name)
         found = preview(folder)
         camera, classes = Camera.read(folder), settings.load(settings.Convert).classes
-        faults = validate(paths.RAW, found, camera, classes, settings.load(settings.Validate))
+        faults = validate(
+            paths.RAW, found, camera, classes, settings.load(settings.Validate), choice.current().SKIPPED_RULES
+        )
         record = split_record.read(paths.SPLIT_RECORD)
         dealt = split(found["frames"], found["boxes"], found["links"], record, classes, settings.load(settings.Split))
         view = data_view.describe(dealt.frames, found["boxes"], folder, classes, faults + dealt.findings)

@@ -20,7 +20,7 @@ def _init(args: argparse.Namespace) -> None:
     from botsight import workspace
 
     classes = [name.strip() for name in args.classes.split(",") if name.strip()]
-    workspace.init(args.folder, classes, args.camera, args.color, args.model)
+    workspace.init(args.folder, classes, args.camera, args.color, args.model, args.task)
     log.info(
         "Made a workspace in %s. There:\n"
         "  1. Copy labelled images into data/raw/phone/SESSION, data/raw/robot/SESSION and data/raw/test/SESSION.\n"
@@ -39,13 +39,14 @@ def _upgrade(_: argparse.Namespace) -> None:
 
 def _sample(args: argparse.Namespace) -> None:
     from botsight.sample import footage, recordings
+    from botsight.tasks import choice
 
     if args.label:
         footage.label(args.label)
     elif args.footage:
         footage.write_video()
     else:
-        recordings.write_sample(failures=args.failures)
+        recordings.write_sample(choice.current().sample(), failures=args.failures)
 
 
 def _check(_: argparse.Namespace) -> None:
@@ -131,6 +132,21 @@ def _mine(args: argparse.Namespace) -> None:
     mine(args.source, args.count, args.fps, _topics(args))
 
 
+def _sweep(args: argparse.Namespace) -> None:
+    from botsight.automation import sweeping
+
+    if args.apply is None:
+        sweeping.sweep(args.names, args.seeds)
+    else:
+        sweeping.apply(args.apply, args.seeds)
+
+
+def _label(args: argparse.Namespace) -> None:
+    from botsight.labelling.server import label
+
+    label(args.folder, args.port, browser=not args.no_browser)
+
+
 def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not low <= (value := kind(text)) <= high:
@@ -156,7 +172,8 @@ def _file_or_revision(text: str) -> Path | str:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="botsight", description="From phone photos and robot frames to a detector. `dvc repro` runs the pipeline."
+        prog="botsight",
+        description="From phone photos and robot frames to a robot's model. `dvc repro` runs the pipeline.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -172,8 +189,8 @@ def _parser() -> argparse.ArgumentParser:
     colour = init.add_mutually_exclusive_group()
     colour.add_argument("--gray", dest="color", action="store_const", const="gray", help="a gray camera")
     colour.add_argument("--color", dest="color", action="store_const", const="color", help="a colour camera")
-    init.add_argument("--model", default="yolo11n.pt", help="the starting weights (default: %(default)s)")
-    init.add_argument("--task", default="detect", choices=["detect"], help="what the model does")
+    init.add_argument("--model", help="the starting weights or network (default: yolo11n.pt to detect, else cnn)")
+    init.add_argument("--task", default="detect", choices=["detect", "classify", "point"], help="what the model does")
     init.set_defaults(color="auto")
 
     sample = command("sample", _sample, "render the synthetic sample into data/raw")
@@ -233,6 +250,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     for reader in (predict, mine):
         reader.add_argument("--topic", help="a bag's image topic (default: as ingest.topics)")
+
+    label = command("label", _label, "click points on a folder's frames, in a local page")
+    label.add_argument("folder", type=_file, metavar="DIR")
+    label.add_argument("--port", type=_within(int, 0, 65535), default=0, help="default: any free one")
+    label.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    sweep = command("sweep", _sweep, "run the experiments in params.yaml over several seeds, and rank them on valid")
+    sweep.add_argument("names", nargs="*", metavar="NAME", help="only these, beside the baseline")
+    sweep.add_argument("--seeds", type=_within(int, 1, 100), metavar="N", help="default: sweep.seeds")
+    sweep.add_argument(
+        "--apply", nargs="?", const="", metavar="NAME", help="adopt the winner, or this one, and score it"
+    )
 
     command("resplit", _resplit, "forget the splits, so that the next run deals them afresh")
     command("upgrade", _upgrade, "bring the managed files in step with the installed botsight")

@@ -6,14 +6,17 @@ training settings, and must not retrain.
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from botsight import paths
 from botsight.files import digest
 
 PACKAGE = Path(__file__).parent
+LIBRARIES = ("numpy", "opencv-python", "pillow", "pillow-heif", "imagehash", "lxml")
 RESOURCES = (".html", ".css", ".js", ".md", ".yaml")
 # Statements that bind no name run on import, so they count whenever their module is reached.
 ON_IMPORT = ""
@@ -73,7 +76,7 @@ def _source(module: Module, statement: ast.stmt) -> str:
     return "\n".join(module.lines[first - 1 : statement.end_lineno])
 
 
-def _reach(start: Symbol) -> set[str]:
+def _reach(start: Symbol, task: str = "detect") -> set[str]:
     pieces: set[str] = set()
     seen: set[Symbol] = set()
     pending = [start]
@@ -88,8 +91,12 @@ def _reach(start: Symbol) -> set[str]:
             pending.append(module.imported_symbols[name])
         for statement in module.statements.get(name, []):
             pieces.add(f"{path.name}:{name}:{_source(module, statement)}")
+            if any(getattr(base, "id", "") == "Protocol" for base in getattr(statement, "bases", [])):
+                continue
             for node in ast.walk(statement):
                 match node:
+                    case ast.Attribute(value=ast.Name(id="task")):
+                        pending.append((_file(f"botsight.tasks.{task}"), node.attr))
                     case ast.Attribute(value=ast.Name(id=owner)) if owner in module.imported_modules:
                         pending.append((module.imported_modules[owner], node.attr))
                     case ast.Name():
@@ -105,5 +112,15 @@ def of_definition(module: str, name: str) -> str:
     return digest(sorted(_reach((_file(module), name))))
 
 
-def of_stage(stage: str) -> str:
-    return "v1-" + digest(sorted(_reach((paths.TEMPLATE / "stages" / f"{stage}.py", "main"))))[:16]
+def of_work(work: Callable[..., object]) -> str:
+    """All that decides what per-frame work gives for a job."""
+    return digest(of_definition(work.__module__, work.__name__), _library_versions())
+
+
+@cache
+def _library_versions() -> list[str]:
+    return [version(name) for name in LIBRARIES]
+
+
+def of_stage(stage: str, task: str) -> str:
+    return "v1-" + digest(sorted(_reach((paths.TEMPLATE / "stages" / f"{stage}.py", "main"), task)))[:16]

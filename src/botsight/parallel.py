@@ -1,4 +1,4 @@
-"""Per-frame work on every core."""
+"""Per-frame work on every core, or on the Dask cluster that `BOTSIGHT_DASK` names."""
 
 import multiprocessing
 import os
@@ -40,6 +40,11 @@ def _exit_with_parent() -> None:
 
 def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> Iterator[Result]:
     """Results in the order of `jobs`, with a progress bar once the work has taken two seconds."""
+    if jobs and (address := os.environ.get("BOTSIGHT_DASK")):
+        from botsight.cluster import cluster_map
+
+        yield from tqdm(cluster_map(address, work, jobs), desc=label, total=len(jobs), delay=2, mininterval=1)
+        return
     workers = min(cores(), len(jobs))
     if workers <= 1:
         yield from tqdm(map(work, jobs), desc=label, total=len(jobs), delay=2, mininterval=1)

@@ -1,5 +1,6 @@
 """Where everything lives, relative to the workspace root. Stages and commands run from there."""
 
+import os
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
@@ -46,12 +47,18 @@ EXPORT_RECORD = Path("reports/export.json")
 REPORT_MD = Path("reports/report.md")
 REPORT_HTML = Path("reports/report.html")
 CHECK_HTML = Path("reports/check.html")
+NOTEBOOK = Path("reports/sweep.md")
+NOTEBOOK_PLOT = Path("reports/sweep.png")
 PREDICTIONS = Path("predictions")
 MINED = Path("mined")
 
 # Everything under here can be deleted at any time.
 SCRATCH = Path(".botsight")
-CACHE = SCRATCH / "cache"
+# A sweep or the retraining flow runs in a clone, and shares these with the workspace that it was made from.
+ORIGIN = Path(os.environ.get("BOTSIGHT_ORIGIN", ""))
+CACHE = ORIGIN / SCRATCH / "cache"
+WEIGHTS = ORIGIN / SCRATCH / "weights"
+TRAINING = ORIGIN / SCRATCH / "training"
 
 _PACKAGE = Path(__file__).parent
 # An installed wheel carries the managed files; a checkout has them at its root.

@@ -54,6 +54,7 @@ def record(frames: pd.DataFrame, boxes: pd.DataFrame, camera: Camera, valid: Sco
         model=model,
         model_md5=hashlib.md5(paths.MODEL.read_bytes(), usedforsecurity=False).hexdigest(),
         manifest=manifest,
+        task=settings.load(settings.Convert).task,
         classes=valid.classes,
         camera=asdict(camera),
         threshold=valid.threshold,

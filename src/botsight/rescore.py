@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from botsight import paths, tables
+from botsight import paths, settings, tables
 from botsight.cache import cached_map
 from botsight.camera import Camera
 from botsight.data.adapt import adapt_frame
 from botsight.data.source import Source
 from botsight.errors import BotsightError
-from botsight.evaluation import matching, scores, uses
-from botsight.evaluation.detect import detect
+from botsight.evaluation import scores, uses
 from botsight.evaluation.evaluate import verified_seal
 from botsight.evaluation.exposure import refuse_exposed
 from botsight.evaluation.truth import Truth
@@ -22,6 +21,7 @@ from botsight.review.compare import rescored_path
 from botsight.review.history import Commit, Snapshot
 from botsight.review.records import Provenance
 from botsight.settings import class_key
+from botsight.tasks import choice
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,13 @@ def _detect_as_it_was(weights: Path, made: Provenance, truth: Truth) -> pd.DataF
     sources = [Source.of(paths.RAW, frame) for frame in raw.itertuples()]
     adapted = dict(cached_map(adapt_frame, {s.key(camera): (s, camera) for s in sources}, "decoding frames"))
     encoded = [result[0] for source in sources if not isinstance(result := adapted[source.key(camera)], str)]
-    found = detect(weights, encoded, len(sources), made.nms_iou)
+    found = choice.named(made.task).predictions(weights, encoded, len(sources), made.nms_iou)
     then, now = (np.array([each.window(s.upright_wh) for s in sources])[found.frame] for each in (camera, truth.camera))
     scale = np.tile(now[:, 2:] / then[:, 2:], 2)
     found[tables.XYXY] = (found[tables.XYXY].to_numpy() - np.tile(then[:, :2], 2)) * scale + np.tile(now[:, :2], 2)
     today = {class_key(name): index for index, name in enumerate(truth.classes)}
     found["class_id"] = np.array([today.get(class_key(name), -1) for name in made.classes])[found.class_id]
+    found[tables.XYXY] = found[tables.XYXY].clip(0, [truth.camera.width, truth.camera.height] * 2, axis=1)
     return found[found.class_id >= 0]
 
 
@@ -54,8 +55,11 @@ def rescore(revision: str) -> None:
     own = lineage.Version(Commit(snapshot.commit or "", "", ""), made)
     models = [own, *lineage.chain(made.training["start"]["hash"], lineage.committed())]
     refuse_exposed(models, tables.read(paths.SPLIT, "frames"), ("test",), "Its score on them would flatter it.")
+    if made.task != (today := settings.load(settings.Convert).task):
+        raise BotsightError(f"The model at {revision} has the task {made.task}, and this workspace {today}.")
+    scorer = choice.current().scorer()
     detections = _detect_as_it_was(lineage.fetch_weights(own), made, truth)
-    card = scores.score(truth, matching.match(truth.boxes, detections), made.threshold, made.model, seal)
+    card = scores.score(truth, scorer.match(truth, detections), made.threshold, made.model, seal, scorer)
     uses.note_use(seal, made.model, made.threshold)
     card.write(path := rescored_path(made.model, made.threshold, truth.id))
     log.info("Wrote %s. Commit it; `botsight compare %s` now uses it.", path, revision)

@@ -66,7 +66,10 @@ class FolderRules(Section):
 
 class Convert(Section):
     section = "convert"
+    task: Literal["detect", "classify", "point"] = "detect"
     classes: Annotated[list[str], Field(min_length=1)]
+    labels: Literal["auto", "folders", "name", "table", "boxes", "cut"] = "auto"
+    label_pattern: re.Pattern[str] | None = None
     rename: dict[str, str] = {}
     ignore: list[str] = []
     folders: dict[str, FolderRules] = {}
@@ -76,6 +79,10 @@ class Convert(Section):
         keys = [class_key(name) for name in self.classes]
         if "" in keys or len(set(keys)) < len(keys):
             raise ValueError(f"classes {self.classes} has an empty or repeated name. Name each class once.")
+        if self.labels == "cut" and sorted(keys) != ["left", "none", "right"]:
+            raise ValueError("labels is `cut`, which gives the classes [left, right, none]. Name exactly those.")
+        if self.labels == "name" and not self.label_pattern:
+            raise ValueError("labels is `name`, so set label_pattern, as in '^([a-z]+)_'.")
         for rename in [self.rename, *(rules.rename for rules in self.folders.values())]:
             for old, new in rename.items():
                 if class_key(new) not in keys:
@@ -87,6 +94,12 @@ class Adapt(Section):
     section = "adapt"
     size: tuple[int, int] | None = None
     color: Literal["auto", "gray", "color"] = "auto"
+    roi: tuple[Amount, Amount, Amount, Amount] | None = None
+
+    @field_validator("roi", mode="before")
+    @classmethod
+    def _whole_frame(cls, value: Any) -> Any:
+        return value or None
 
     @field_validator("size", mode="before")
     @classmethod
@@ -163,6 +176,24 @@ class Train(Section):
     close_mosaic: Count = 5
     fliplr: Share = 0
     flip_pairs: list[tuple[str, str]] = []
+    sources: Annotated[list[Literal["phone", "robot", "failures"]], Field(min_length=1)] = [
+        "phone",
+        "robot",
+        "failures",
+    ]
+    pooling: Literal["max", "average"] = "max"
+    activation: Literal["relu", "sigmoid"] = "relu"
+    linear_layers: Annotated[int, Field(ge=1, le=8)] = 2
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _listed_or_not(cls, value: Any) -> Any:
+        return "".join((",".join(map(str, value)) if isinstance(value, list) else str(value)).split())
+
+    @field_validator("pooling", "activation", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return {"avg": "average", "mean": "average"}.get(str(value).lower(), str(value).lower())
 
     @field_validator("parent", mode="after")
     @classmethod
@@ -200,7 +231,27 @@ class Report(Section):
     label_errors: Annotated[int, Field(ge=0, le=500)] = 24
 
 
-ScoreName = Literal["f1", "recall", "precision", "map50", "map50_95", "false_alarms"]
+ScoreName = Literal[
+    "f1",
+    "recall",
+    "precision",
+    "map50",
+    "map50_95",
+    "false_alarms",
+    "accuracy",
+    "mean_recall",
+    "mean_error",
+    "p95_error",
+    "mse",
+]
+
+
+class Sweep(Section):
+    section = "sweep"
+    experiments: dict[str, dict[str, Any]] = {}
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    seeds: Annotated[int, Field(ge=1, le=100)] = 3
+    score: ScoreName = "map50_95"
 
 
 class Gate(Section):
@@ -252,10 +303,14 @@ def load(model: type[S]) -> S:
     return parse(model, read_yaml(paths.PARAMS))
 
 
+def sections() -> dict[str, type[Section]]:
+    return {model.section: model for model in Section.__subclasses__() if hasattr(model, "section")}
+
+
 def check_all() -> None:
     """Raise one error that lists what is wrong in every section."""
     params = read_yaml(paths.PARAMS)
-    models = {model.section: model for model in Section.__subclasses__() if hasattr(model, "section")}
+    models = sections()
     # Users may add sections for stages of their own, so only a near miss is taken for a slip.
     faults = [
         f"{paths.PARAMS}: there is no section `{name}`. {_suggest(name, list(models))}"

@@ -1,6 +1,5 @@
 """Making a workspace, and keeping its managed files in step with the installed library."""
 
-import json
 import logging
 import os
 import re
@@ -14,6 +13,8 @@ from botsight import fingerprint, paths, settings
 from botsight.data import seal
 from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic, write_json
+from botsight.params_file import set_params
+from botsight.tasks import choice
 
 # The managed files as botsight last wrote them: the base for merging a new version with the user's edits.
 ORIGINALS = Path("stages/.originals.json")
@@ -48,36 +49,26 @@ def _run(*command: str) -> None:
         raise BotsightError(f"`{' '.join(command)}` failed:\n{done.stderr.strip()}")
 
 
-def fingerprints_text() -> str:
+def fingerprints_text(task: str) -> str:
     stages = sorted(path.stem for path in (paths.TEMPLATE / "stages").glob("*.py"))
     head = "# The library code that each stage runs. Written by `botsight upgrade`.\n"
-    return head + "".join(f"{stage}: {fingerprint.of_stage(stage)}\n" for stage in stages)
+    return head + "".join(f"{stage}: {fingerprint.of_stage(stage, task)}\n" for stage in stages)
 
 
-def prepare_data_folders() -> None:
+def prepare_data_folders(root: Path = Path()) -> None:
     """Each source is tracked by DVC on its own; `dvc repro` fills in the hashes."""
     for source in paths.SOURCES:
-        pointer = paths.RAW / f"{source}.dvc"
-        if not pointer.exists():
+        pointer = root / paths.RAW / f"{source}.dvc"
+        if not pointer.exists() or not pointer.stat().st_size:
             write_atomic(pointer, f"outs:\n- path: {source}\n  hash: md5\n")
         # A folder whose files have not been pulled must stay missing, or DVC would record it as emptied.
         if not re.search(r"nfiles: [1-9]", pointer.read_text(encoding="utf-8")):
-            (paths.RAW / source).mkdir(exist_ok=True)
-    if not paths.SEAL.exists():
-        seal.write(paths.SEAL, seal.Seal())
+            (root / paths.RAW / source).mkdir(exist_ok=True)
+    if not (root / paths.SEAL).exists():
+        seal.write(root / paths.SEAL, seal.Seal())
 
 
-def set_params(values: dict[str, str]) -> None:
-    """Replace the values of settings, given as YAML, and leave the rest of the file as it is."""
-    text = decode_text(paths.PARAMS.read_bytes()).replace("\r\n", "\n")
-    for key, value in values.items():
-        if not (found := re.search(rf"^ +{key}:(.*?(?:\n *- .*?)*)(  # .*)?$(?!\n *- )", text, re.MULTILINE)):
-            raise BotsightError(f"Set `{key}: {value}` in {paths.PARAMS}, then run the command again.")
-        text = f"{text[: found.start(1)]} {value}{text[found.end(1) :]}"
-    write_atomic(paths.PARAMS, text)
-
-
-def init(folder: Path, classes: list[str], size: str, color: str, model: str) -> None:
+def init(folder: Path, classes: list[str], size: str, color: str, model: str | None, task: str) -> None:
     chosen = {"convert": {"classes": classes}, "adapt": {"size": size, "color": color}}
     settings.parse(settings.Convert, chosen)
     camera = settings.parse(settings.Adapt, chosen)
@@ -85,7 +76,7 @@ def init(folder: Path, classes: list[str], size: str, color: str, model: str) ->
     if taken:
         raise BotsightError(f"{folder} already has {taken[0]}. Choose another folder, or run `botsight upgrade` there.")
     folder.mkdir(parents=True, exist_ok=True)
-    if Path(model).is_file():
+    if model and Path(model).is_file():
         model = Path(os.path.relpath(model, folder)).as_posix()
     os.chdir(folder)
     if not Path(".git").exists():
@@ -97,10 +88,12 @@ def init(folder: Path, classes: list[str], size: str, color: str, model: str) ->
         _run(sys.executable, "-m", "dvc", "init", "--quiet")
     _quieten_dvc()
     values = {
-        "classes": json.dumps(classes, ensure_ascii=False),
-        "size": "x".join(map(str, camera.size)) if camera.size else "auto",
-        "color": camera.color,
-        "model": model if re.fullmatch(r"[\w./-]+", model) else json.dumps(model, ensure_ascii=False),
+        **choice.named(task).PRESET,
+        "convert.task": task,
+        "convert.classes": classes,
+        "adapt.size": "x".join(map(str, camera.size)) if camera.size else "auto",
+        "adapt.color": camera.color,
+        **({"train.model": model} if model else {}),
     }
     write_atomic(paths.PARAMS, (paths.TEMPLATE / paths.PARAMS).read_bytes())
     set_params(values)
@@ -115,7 +108,7 @@ def _quieten_dvc() -> None:
 
 
 def _finish() -> None:
-    write_atomic(paths.FINGERPRINTS, fingerprints_text())
+    write_atomic(paths.FINGERPRINTS, fingerprints_text(settings.load(settings.Convert).task))
     prepare_data_folders()
     if not paths.TEMPLATE.samefile("."):
         write_json(ORIGINALS, {"format": ORIGINALS_FORMAT, "files": _template()})
@@ -135,7 +128,7 @@ def _add_new_settings() -> None:
     template = (paths.TEMPLATE / paths.PARAMS).read_text(encoding="utf-8")
     own = settings.read_yaml(paths.PARAMS)
     before = text = decode_text(paths.PARAMS.read_bytes()).replace("\r\n", "\n")
-    for section, body in re.findall(r"^(\w+):\n((?:  .*\n)+)", template, re.MULTILINE):
+    for section, body in re.findall(r"^(\w+):.*\n((?:  .*\n)+)", template, re.MULTILINE):
         if section not in own:
             text = f"{text.rstrip()}\n\n{section}:\n{body}"
         elif found := re.search(rf"^{section}:.*\n(?:\s*#.*\n|\n)*( +)\w", text, re.MULTILINE):

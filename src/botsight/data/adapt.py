@@ -16,11 +16,11 @@ from PIL import Image
 
 from botsight import tables
 from botsight.cache import cached_map
-from botsight.camera import Camera, pad
+from botsight.camera import Camera
 from botsight.data.source import Source
 from botsight.errors import FileFault
 from botsight.files import digest, sync_folder, write_json
-from botsight.geometry import Array
+from botsight.geometry import Array, area
 from botsight.settings import Adapt
 
 DEFAULT_SIZE = (320, 240)
@@ -28,6 +28,7 @@ MAX_SIDE = 640
 THUMBNAIL_WH = (16, 12)
 SHARD_BYTES = 32 << 20
 COLOUR_SAMPLE = 5
+LEAST_SHOWN = 0.1
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
 log = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ def choose_camera(raw: Path, frames: pd.DataFrame, settings: Adapt) -> Camera:
         sample = own[~own.gray].sort_values("hash").head(COLOUR_SAMPLE).sort_index()
         jobs = {frame.hash: Source.of(raw, frame) for frame in sample.itertuples()}
         gray = not any(dict(cached_map(has_colour, jobs, "looking for colour")).values())
-    return Camera(int(size[0]), int(size[1]), gray)
+    return Camera(int(size[0]), int(size[1]), gray).cropped(settings.roi)
 
 
 def sharpness(gray: Array) -> float:
@@ -111,13 +112,17 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
         picture = shot.upright((width, height), gray=camera.gray)
     except FileFault as fault:
         return str(fault)
-    native = source.upright_wh == (camera.width, camera.height)
+    native = source.upright_wh == (camera.width, camera.height) and not camera.cut_from
+    frame = camera.frame(picture)
+    picture = frame[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+    if not picture.size:
+        return "no part of it lies in adapt.roi"
     if native and (data := shot.bare_jpeg(gray=camera.gray)):
         suffix = ".jpg"
     else:
         # Colour frames without loss would be five times the size, in the data set and in every cache.
         suffix, options = (".png", []) if camera.gray else (".jpg", JPEG)
-        data = cv2.imencode(suffix, pad(picture, (camera.width, camera.height)), options)[1].tobytes()
+        data = cv2.imencode(suffix, frame, options)[1].tobytes()
     gray = picture if camera.gray else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     small = cv2.resize(gray, (32, 32), interpolation=cv2.INTER_AREA)
     mean, deviation = cv2.meanStdDev(gray)
@@ -129,7 +134,7 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
         round(mean.item(), 3),
         round(deviation.item(), 3),
         round(sharpness(gray), 3),
-        *(left, top, width, height),
+        *(max(left, 0), max(top, 0), picture.shape[1], picture.shape[0]),
     )
 
 
@@ -157,9 +162,26 @@ def _write_shards(
     return rows
 
 
-def adapt(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, settings: Adapt, folder: Path) -> None:
+def _in_the_frame(boxes: pd.DataFrame, sound: pd.DataFrame, camera: Camera) -> pd.DataFrame:
+    """Boxes in the frame's pixels. One that a region cuts down to a sliver is ignored, and one outside is left out."""
+    boxes = boxes[boxes.path.isin(sound.index)].copy()
+    sizes, which = np.unique(sound.loc[boxes.path, ["width", "height"]].to_numpy(), axis=0, return_inverse=True)
+    windows = np.array([camera.window(size) for size in sizes.tolist()]).reshape(-1, 4)[which]
+    whole = boxes[tables.XYXY].to_numpy() * np.tile(windows[:, 2:], 2) + np.tile(windows[:, :2], 2)
+    # A point may have only an x.
+    whole = np.nan_to_num(whole, nan=camera.height / 2)
+    size = np.array([camera.width, camera.height] * 2)
+    boxes[tables.XYXY] = cut = whole.clip(0, size) if camera.cut_from else whole
+    if not camera.cut_from:
+        return boxes
+    shown = area(cut) / np.minimum(area(whole), camera.width * camera.height).clip(1e-9)
+    point_inside = (area(whole) == 0) & (cut == whole).all(1)
+    sliver = (shown < LEAST_SHOWN) & ~point_inside & (area(whole) < 0.99 * windows[:, 2:].prod(1))
+    return boxes.assign(difficult=boxes.difficult | sliver, crowd=boxes.crowd | sliver)[(shown > 0) | point_inside]
+
+
+def adapt(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, camera: Camera, folder: Path) -> None:
     """Write the shards, `camera.json`, and the tables `frames` and `boxes`, the latter in the camera's pixels."""
-    camera = choose_camera(raw, frames, settings)
     log.info("Camera: %s", camera)
     keys, jobs, sessions = [], {}, {}
     for frame in frames.itertuples(index=False):
@@ -176,9 +198,6 @@ def adapt(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, settings: Adapt,
     frames["status"] = frames.status.where(faults == "", "faulty")
     frames["reason"] = frames.reason.where(faults == "", faults)
 
-    sound = frames[frames.status == "ok"].set_index("path")
-    boxes = boxes[boxes.path.isin(sound.index)].copy()
-    windows = sound.loc[boxes.path, ["left", "top", "window_width", "window_height"]].to_numpy()
-    boxes[tables.XYXY] = boxes[tables.XYXY].to_numpy() * np.tile(windows[:, 2:], 2) + np.tile(windows[:, :2], 2)
+    boxes = _in_the_frame(boxes, frames[frames.status == "ok"].set_index("path"), camera)
     write_json(folder / "camera.json", asdict(camera))
     tables.write(folder, frames=frames, boxes=boxes)

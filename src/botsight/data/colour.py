@@ -9,6 +9,7 @@ import pandas as pd
 
 from botsight import tables
 from botsight.cache import cached_map
+from botsight.camera import Camera
 from botsight.data.source import Source
 from botsight.geometry import Array, Xyxy
 
@@ -47,15 +48,15 @@ def _alike(a: Array, b: Array) -> bool:
     return bool(gray < SAME_GRAY and colour > OTHER_COLOUR)
 
 
-def lost_in_gray(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, classes: list[str]) -> list[str]:
+def lost_in_gray(raw: Path, frames: pd.DataFrame, boxes: pd.DataFrame, classes: list[str], camera: Camera) -> list[str]:
     """Judged on a few boxes a class, from colour originals. Each line names a file to look at."""
     shown = boxes.merge(frames[~frames.gray], on="path").sort_values("hash", kind="stable")
     sample = shown.drop_duplicates(["class_id", "path"]).groupby("class_id").head(FRAMES_A_CLASS).sort_index()
     jobs = {}
     for box in sample.itertuples():
         x1, y1, x2, y2 = (getattr(box, corner) for corner in tables.XYXY)
-        corners = (x1 - box.left, y1 - box.top, x2 - box.left, y2 - box.top)
-        job = Source.of(raw, box), (box.window_width, box.window_height), corners
+        left, top, width, height = camera.window((box.width, box.height))
+        job = Source.of(raw, box), (width, height), (x1 - left, y1 - top, x2 - left, y2 - top)
         jobs[f"{box.hash}{job[1:]}{box.class_id}"] = (box.class_id, job)
     cut = dict(cached_map(cut_patches, {key: job for key, (_, job) in jobs.items()}, "comparing colours"))
     patches = {

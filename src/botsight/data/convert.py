@@ -61,6 +61,8 @@ class Vocabulary:
     rules: list[FolderRules]
     listed: dict[int, str] | None = None
     list_file: str = ""
+    # For labels that only ask where boxes are, not what they hold.
+    any_name: bool = False
 
     @cached_property
     def ids(self) -> dict[str, int | None]:
@@ -84,14 +86,16 @@ class Vocabulary:
         name = box.label
         if isinstance(name, int):
             names = dict(enumerate(self.settings.classes)) if self.listed is None else self.listed
-            if name not in names:
+            if name not in names and not self.any_name:
                 source = self.list_file or "convert.classes in params.yaml"
                 raise UnknownClass(f"{box.where}: unknown class ID {name}; {source} has IDs 0 to {len(names) - 1}")
-            name = names[name]
+            name = names.get(name, str(name))
         return name
 
     def resolve(self, box: Box) -> int | None:
         if (key := class_key(name := self.name(box))) not in self.ids:
+            if self.any_name:
+                return 0
             nearest = difflib.get_close_matches(key, list(map(class_key, self.settings.classes)), n=1, cutoff=0)
             raise UnknownClass(f"{box.where}: unknown class {name[:80]!r}; the nearest is {nearest[0]!r}")
         return self.ids[key]
@@ -110,6 +114,16 @@ class Outcome:
     boxes_hash: str = ""
     boxes: list[Placed] = field(default_factory=list)
 
+    def take(self, boxes: list[Placed], classes: list[str]) -> None:
+        # What the label means, whatever its format, order or spelling.
+        meaning = sorted((classes[c], [round(v, 4) for v in xyxy], difficult) for c, xyxy, difficult, _ in boxes)
+        self.boxes, self.boxes_hash = boxes, digest(meaning)[:8] if meaning else ""
+
+
+def rules_for(path: str, settings: Convert) -> tuple[tuple[str, ...], list[FolderRules]]:
+    patterns = tuple(pattern for pattern in settings.folders if matches(path, pattern))
+    return patterns, [settings.folders[pattern] for pattern in patterns]
+
 
 def _agree(a: list[Placed], b: list[Placed]) -> bool:
     """The same classes at the same places, to the 1% that rounding and counting from 1 can account for."""
@@ -122,8 +136,8 @@ def _agree(a: list[Placed], b: list[Placed]) -> bool:
 
 
 class Converter:
-    def __init__(self, raw: Path, settings: Convert, label_files: pd.DataFrame) -> None:
-        self.raw, self.settings = raw, settings
+    def __init__(self, raw: Path, settings: Convert, label_files: pd.DataFrame, *, any_name: bool = False) -> None:
+        self.raw, self.settings, self.any_name = raw, settings, any_name
         self.files = defaultdict(list)
         jobs = {}
         for row in label_files.itertuples(index=False):
@@ -132,14 +146,14 @@ class Converter:
         self.contents = dict(cached_map(read_label, jobs, "reading labels"))
         self.vocabulary = cache(self._vocabulary)
 
-    def _annotation(self, file: Any) -> Annotation | str:
+    def annotation(self, file: Any) -> Annotation | str:
         entries = self.contents[f"{file.hash}.{file.format}"]
         return entries if isinstance(entries, str) else entries[file.entry]
 
     def _vocabulary(self, patterns: tuple[str, ...], lists: str, hashes: str) -> Vocabulary | str:
         rules = [self.settings.folders[pattern] for pattern in patterns]
         if not lists:
-            return Vocabulary(self.settings, rules)
+            return Vocabulary(self.settings, rules, any_name=self.any_name)
         contents = {}
         for file, content_hash in zip(lists.split("\n"), hashes.split(" "), strict=True):
             try:
@@ -148,18 +162,18 @@ class Converter:
                 return f"its class list {file}: {fault}"
         if len({tuple((i, class_key(n)) for i, n in sorted(names.items())) for names in contents.values()}) > 1:
             return f"its class lists {' and '.join(contents)} disagree; keep one"
-        return Vocabulary(self.settings, rules, contents[file], file)
+        return Vocabulary(self.settings, rules, contents[file], file, self.any_name)
 
     def evidence(self, frame: Any) -> BoxFrame | None:
         if frame.orientation == 1 or frame.status != "ok" or frame.path not in self.files:
             return None
-        annotation = self._annotation(self.files[frame.path][0])
+        annotation = self.annotation(self.files[frame.path][0])
         picture = Picture((frame.width, frame.height), frame.orientation)
         return None if isinstance(annotation, str) else evident_frame(annotation, picture)
 
     def _read(self, file: Any, patterns: tuple[str, ...], picture: Picture, box_frame: BoxFrame) -> Outcome:
         outcome = Outcome("ok", label_file=file.file, label_hash=file.hash)
-        annotation = self._annotation(file)
+        annotation = self.annotation(file)
         try:
             if isinstance(annotation, str):
                 raise FileFault(annotation)
@@ -178,12 +192,9 @@ class Converter:
         placed = [
             (class_id, xyxy, box.difficult, box.crowd) for (box, class_id), xyxy in zip(wanted, corners, strict=True)
         ]
-        outcome.boxes = list(dict.fromkeys(placed))
+        outcome.take(list(dict.fromkeys(placed)), self.settings.classes)
         outcome.repeats = len(placed) - len(outcome.boxes)
         outcome.unlisted = vocabulary.unlisted
-        # What the label means, whatever its format, order or spelling.
-        meaning = sorted((self.settings.classes[c], [round(v, 4) for v in xyxy], d) for c, xyxy, d, _ in outcome.boxes)
-        outcome.boxes_hash = digest(meaning)[:8] if meaning else ""
         if mark := proposal.mark_in(file.path):
             width, height = picture.upright_wh
             drawn = [
@@ -200,8 +211,7 @@ class Converter:
     def convert(self, frame: Any, inferred: BoxFrame) -> Outcome:
         if frame.status != "ok":
             return Outcome(frame.status, frame.reason)
-        patterns = tuple(pattern for pattern in self.settings.folders if matches(frame.path, pattern))
-        rules = [self.settings.folders[pattern] for pattern in patterns]
+        patterns, rules = rules_for(frame.path, self.settings)
         if frame.path not in self.files:
             declared = any(rule.background for rule in rules)
             return Outcome("ok") if declared else Outcome("unlabelled", "unlabelled: no label file")
@@ -221,22 +231,28 @@ class Converter:
             first.overruled = other.label_file
         return first
 
+    def convert_all(self, frames: pd.DataFrame) -> list[Outcome]:
+        rows = list(frames.itertuples(index=False))
+        evidence = [self.evidence(frame) for frame in rows]
+        votes = Counter(zip(frames.session.tolist(), evidence, strict=True))
+        outcomes = []
+        for frame, own in zip(rows, evidence, strict=True):
+            mostly_stored = votes[frame.session, "stored"] > votes[frame.session, "upright"]
+            outcomes.append(self.convert(frame, own or ("stored" if mostly_stored else "upright")))
+        return outcomes
 
-def convert(raw: Path, frames: pd.DataFrame, label_files: pd.DataFrame, settings: Convert) -> dict[str, pd.DataFrame]:
+
+def as_tables(frames: pd.DataFrame, outcomes: list[Outcome], noun: str) -> dict[str, pd.DataFrame]:
     """The tables `frames`, with each frame's verdict, and `boxes`, in fractions of the upright picture."""
-    converter = Converter(raw, settings, label_files)
-    rows = list(frames.itertuples(index=False))
-    evidence = [converter.evidence(frame) for frame in rows]
-    votes = Counter(zip(frames.session.tolist(), evidence, strict=True))
-    outcomes = []
-    for frame, own in zip(rows, evidence, strict=True):
-        mostly_stored = votes[frame.session, "stored"] > votes[frame.session, "upright"]
-        outcomes.append(converter.convert(frame, own or ("stored" if mostly_stored else "upright")))
     notes = tables.build([[getattr(outcome, column) for column in NOTES] for outcome in outcomes], NOTES)
     boxes = [
-        (frame.path, class_id, *xyxy, difficult, crowd)
-        for frame, outcome in zip(rows, outcomes, strict=True)
+        (path, class_id, *xyxy, difficult, crowd)
+        for path, outcome in zip(frames.path.tolist(), outcomes, strict=True)
         for class_id, xyxy, difficult, crowd in outcome.boxes
     ]
-    log.info("Read %d boxes on %d frames", len(boxes), (notes.status == "ok").sum())
+    log.info("Read %d %s on %d frames", len(boxes), noun, (notes.status == "ok").sum())
     return {"frames": frames.assign(**notes), "boxes": tables.build(boxes, BOXES)}
+
+
+def convert(raw: Path, frames: pd.DataFrame, label_files: pd.DataFrame, settings: Convert) -> dict[str, pd.DataFrame]:
+    return as_tables(frames, Converter(raw, settings, label_files).convert_all(frames), "boxes")

@@ -94,6 +94,10 @@ class Inventory:
         for image, files in paired.labels.items():
             self.labels[self.known_as[image]] += [(file, "") for file in files]
         self.strays += [(file, "orphan") for file in paired.orphans if self.files[file].plainly_a_label]
+        # Those that may be tables of classes or points. Only a task that takes tables reads them.
+        loose = [file for file in paired.orphans if self.files[file].kind == "yolo"]
+        loose += [f for f in self._of_kind("table", "other", "unread") if split_name(f)[2] in ("csv", "tsv", "json")]
+        self.lists = [(file, self.files[file].hash) for file in sorted(loose) if not self._excluded(file)]
         faults = paired.faults
         collections = {f: self.files[f] for f in self._of_kind(*label_file.COLLECTIONS) if not self._excluded(f)}
         jobs = {
@@ -160,17 +164,18 @@ def frame_table(raw: Path, rows: list[Row], settings: Ingest) -> pd.DataFrame:
 
 
 def ingest(raw: Path, settings: Ingest, set_aside: frozenset[str]) -> dict[str, pd.DataFrame]:
-    """The tables `frames`, `label_files` and `strays`. `set_aside` has the paths of sealed robot frames."""
+    """The tables `frames`, `label_files`, `lists` and `strays`. `set_aside` has the paths of sealed robot frames."""
     _refuse_misplaced(raw)
     rows: list[Row] = []
     labels: list[Row] = []
-    strays = []
+    strays, lists = [], []
     for source in paths.SOURCES:
         inventory = Inventory(raw, survey(raw, list_files(raw, source)), settings)
         own = list(inventory.frames(set_aside))
         rows += own
         labels += inventory.label_files([str(row[0]) for row in own])
         strays += inventory.strays
+        lists += inventory.lists
     if not rows:
         unread = "".join(f"\n  not read: {file}" for file, _ in strays[:10])
         raise BotsightError(
@@ -184,5 +189,6 @@ def ingest(raw: Path, settings: Ingest, set_aside: frozenset[str]) -> dict[str, 
     return {
         "frames": frames,
         "label_files": tables.build(labels, LABEL_FILES),
+        "lists": tables.build(lists, {"file": "str", "hash": "str"}),
         "strays": tables.build(sorted(strays), STRAYS),
     }

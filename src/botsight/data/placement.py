@@ -28,7 +28,7 @@ def _same_aspect(a: tuple[float, float], b: tuple[float, float]) -> bool:
     return min(*a, *b) > 0 and abs(a[0] * b[1] - a[1] * b[0]) <= max(*a, *b) < math.inf
 
 
-def _canvas(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[float, float]:
+def canvas_of(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[float, float]:
     """The size that the file's coordinates span, if they were drawn in this frame."""
     if not annotation.in_pixels:
         return 1, 1
@@ -69,7 +69,7 @@ def place(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[li
     """The boxes, and how many of them had to be clipped. Raises `FileFault` for the first that cannot be right."""
     if not annotation.boxes:
         return [], 0
-    canvas = _canvas(annotation, picture, frame)
+    canvas = canvas_of(annotation, picture, frame)
     placed, clipped = [], 0
     for box in annotation.boxes:
         x1, y1, x2, y2 = _fractions(box, canvas, picture.size(frame))

@@ -6,10 +6,10 @@ import pandas as pd
 
 from botsight import paths, settings, tables
 from botsight.data import seal
-from botsight.data.adapt import adapt
-from botsight.data.convert import convert
+from botsight.data.adapt import adapt, choose_camera
 from botsight.data.dedupe import dedupe
 from botsight.data.ingest import ingest
+from botsight.tasks import choice
 
 
 def ingest_now(set_aside: list[str]) -> dict[str, pd.DataFrame]:
@@ -20,7 +20,8 @@ def preview(folder: Path) -> dict[str, pd.DataFrame]:
     """The tables `frames`, `boxes`, `links` and `strays`. The adapted frames are written to `folder`."""
     settings.check_all()
     ingested = ingest_now(seal.read(paths.SEAL).set_aside)
-    converted = convert(paths.RAW, ingested["frames"], ingested["label_files"], settings.load(settings.Convert))
-    adapt(paths.RAW, converted["frames"], converted["boxes"], settings.load(settings.Adapt), folder)
+    converted = choice.current().labels(paths.RAW, ingested, settings.load(settings.Convert))
+    camera = choose_camera(paths.RAW, converted["frames"], settings.load(settings.Adapt))
+    adapt(paths.RAW, converted["frames"], converted["boxes"], camera, folder)
     deduped = dedupe(folder, settings.load(settings.Dedupe))
     return {**deduped, "boxes": tables.read(folder, "boxes"), "strays": ingested["strays"]}

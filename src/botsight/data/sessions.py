@@ -1,12 +1,14 @@
 """Which recording a frame belongs to, and the order of frames within it."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 
 import pandas as pd
 
 from botsight.data import recording
 from botsight.data.listing import ancestors, natural_key, split_name
+from botsight.settings import class_key
 
 # Folders that describe a layout. An export's `train/` and `valid/` are usually one recording, shuffled.
 LAYOUT_FOLDER = re.compile(r"(jpeg)?images?|imgs?|frames|train|valid|val|validation|test|obj_\w+_data", re.IGNORECASE)
@@ -38,7 +40,18 @@ def name_sessions(raw: Path, frames: pd.DataFrame, pattern: re.Pattern[str] | No
     return names
 
 
-def in_capture_order(frames: pd.DataFrame) -> pd.DataFrame:
+def _stripped(path: str, names: Container[str]) -> str:
+    source, *rest = path.split("/")
+    return "/".join([source, *(name for name in rest if class_key(name) not in names)])
+
+
+def without_folders(frames: pd.DataFrame, names: Container[str]) -> pd.DataFrame:
+    """The same frames, as if the folders with these class keys were not there."""
+    joined = {session: _stripped(session, names) for session in frames.session.unique()}
+    return in_capture_order(frames.assign(session=frames.session.map(joined).astype("str")), names)
+
+
+def in_capture_order(frames: pd.DataFrame, ignored: Container[str] = ()) -> pd.DataFrame:
     """By session, then by time where the session's readable frames all have one, else in natural file order."""
     timed = (frames.time.notna() | (frames.status != "ok")).groupby(frames.session).transform("all")
     times = frames.time.where(timed, 0).fillna(0).tolist()
@@ -47,7 +60,10 @@ def in_capture_order(frames: pd.DataFrame) -> pd.DataFrame:
     for path, session, time in zip(frames.path.tolist(), frames.session.tolist(), times, strict=True):
         folder, stem, _ = split_name(path)
         if (session, folder) not in folders:
-            folders[session, folder] = (natural_key(session), session), natural_key(_without_layout(folder))
+            folders[session, folder] = (
+                (natural_key(session), session),
+                natural_key(_stripped(_without_layout(folder), ignored)),
+            )
         session_key, folder_key = folders[session, folder]
         keys.append((session_key, time, folder_key, natural_key(stem), path))
     return frames.iloc[sorted(range(len(keys)), key=keys.__getitem__)].reset_index(drop=True)

@@ -12,6 +12,7 @@ from botsight.data.neighbours import NOBODY, Neighbours
 from botsight.data.preview import ingest_now, preview
 from botsight.data.split import classes_shown
 from botsight.errors import BotsightError
+from botsight.tasks import choice
 
 DEFAULT_SHARE = 0.2
 
@@ -50,4 +51,8 @@ def with_files(frames: list[str]) -> dict[str, list[str]]:
     for row in found["label_files"].itertuples():
         if row.path in files:
             files[row.path] += [row.file, *filter(None, row.class_list.split("\n"))]
+    # A table of classes or points is known only to the task that reads it.
+    labelled = choice.current().labels(paths.RAW, found, settings.load(settings.Convert))["frames"]
+    for frame in labelled[labelled.path.isin(files) & (labelled.label_file != "")].itertuples():
+        files[frame.path].append(frame.label_file)
     return files

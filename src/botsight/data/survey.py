@@ -17,7 +17,7 @@ VOC_MASKS = re.compile(r"/Segmentation(Class|Object)/")
 
 @dataclass(frozen=True)
 class Found:
-    """`kind` is image, recording, class list, a label format, unread, or other."""
+    """`kind` is image, recording, class list, a label format, table, unread, or other."""
 
     kind: str
     hash: str = ""
@@ -41,6 +41,8 @@ def probe(path: Path) -> Found:
 
     if is_class_list(path.name):
         return Found("class list", content())
+    if suffix in ("csv", "tsv"):
+        return Found("table", content())
     if suffix in label_file.SUFFIXES:
         kind, plainly = label_file.recognise(path)
         return Found(kind, content(), plainly_a_label=plainly)

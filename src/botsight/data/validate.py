@@ -70,7 +70,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
              "Put images with their label files into data/raw/phone or data/raw/robot.", True),
         Rule("labelled", never("status", "faulty"), "rejected", "Rejected frames",
              "They stay out whole until the named fault is mended."),
-        Rule("frames", never("status", "unlabelled"), "unlabelled", "Frames with no label file",
+        Rule("frames", never("status", "unlabelled"), "unlabelled", "Frames with no label",
              "They stay out. Label them, or mark their folder `background: true` under convert.folders."),
         Rule("frames", never("status", "proposal"), "proposal", "Model-labelled frames that nobody has reviewed",
              "They stay out. Correct or verify each, or look at them all and then give their folder "
@@ -118,7 +118,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
 
 
 def _subjects(
-    raw: Path, inputs: dict[str, pd.DataFrame], camera: Camera, classes: list[str]
+    raw: Path, inputs: dict[str, pd.DataFrame], camera: Camera, classes: list[str], *, colours: bool
 ) -> dict[str, pd.DataFrame]:
     """The tables that the rules run over."""
     frames, links = inputs["frames"], inputs["links"]
@@ -153,7 +153,9 @@ def _subjects(
         "overruled": overruled.assign(item=overruled.label_file + " and " + overruled.overruled),
         "conflicts": conflicts.assign(item=conflicts.a + " and " + conflicts.b),
         "unlisted": unlisted.assign(item=unlisted.session + " lacks " + unlisted.unlisted),
-        "colours": pd.DataFrame({"item": colour.lost_in_gray(raw, training, boxes, classes) if camera.gray else []}),
+        "colours": pd.DataFrame(
+            {"item": colour.lost_in_gray(raw, training, boxes, classes, camera) if colours else []}
+        ),
     }
 
 
@@ -187,11 +189,17 @@ def _failures(rules: list[Rule], subjects: dict[str, pd.DataFrame]) -> dict[str,
 
 
 def validate(
-    raw: Path, inputs: dict[str, pd.DataFrame], camera: Camera, classes: list[str], settings: Validate
+    raw: Path,
+    inputs: dict[str, pd.DataFrame],
+    camera: Camera,
+    classes: list[str],
+    settings: Validate,
+    skipped: tuple[str, ...],
 ) -> list[Finding]:
     """All findings on the tables `frames`, `boxes`, `links` and `strays`, those that stop the run first."""
-    rules = _rules(settings, camera, classes)
-    failed = _failures(rules, _subjects(raw, inputs, camera, classes))
+    rules = [rule for rule in _rules(settings, camera, classes) if rule.code not in skipped]
+    colours = camera.gray and "colour-only" not in skipped
+    failed = _failures(rules, _subjects(raw, inputs, camera, classes, colours=colours))
     return [Finding(r.code, r.title, r.remedy, failed[r.code], r.stops) for r in rules if r.code in failed]
 
 

@@ -1,4 +1,4 @@
-"""Pictures with their detections drawn on."""
+"""Pictures with the model's answers drawn on."""
 
 from functools import lru_cache
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from botsight.data.shot import Shot
-from botsight.detector import Detection
+from botsight.exported import Mark
 from botsight.geometry import Array
 
 # Small frames are enlarged so that names can be read, and photos shrunk so that they open at once.
@@ -23,17 +23,17 @@ def _tag(text: str, colour: tuple[int, int, int], size: int) -> Array:
     return tag
 
 
-def draw(shot: Shot, detections: list[Detection]) -> Array:
+def draw(shot: Shot, marks: list[Mark]) -> Array:
     longest = max(shot.upright_wh)
     scale = min(max(longest, LEAST_SIDE), MOST_SIDE) / longest
     # Video codecs want even sides.
     width, height = (2 * max(1, round(side * scale / 2)) for side in shot.upright_wh)
     pixels = shot.upright((width, height), gray=False).copy()
-    for found in reversed(detections):
+    for found in reversed(marks):
         colour = COLOURS[found.class_id % len(COLOURS)]
         x1, y1, x2, y2 = (round(corner * scale) for corner in found.xyxy)
         cv2.rectangle(pixels, (x1, y1), (x2 - 1, y2 - 1), colour, 2)
-        tag = _tag(f"{found.name} {found.score:.2f}", colour, max(12, max(width, height) // 60))[:height, :width]
+        tag = _tag(found.text, colour, max(12, max(width, height) // 60))[:height, :width]
         left, top = min(x1, width - tag.shape[1]), min(max(0, y1 - len(tag)), height - len(tag))
         pixels[top : top + len(tag), left : left + tag.shape[1]] = tag
     return pixels

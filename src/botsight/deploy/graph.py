@@ -1,82 +1,42 @@
-"""The network with all that surrounds it, as one ONNX graph. The robot has no preprocessing to get wrong."""
+"""A task's network with all that surrounds it, as one ONNX graph. The robot has no preprocessing to get wrong."""
 
-import copy
 import io
 import json
 import warnings
-from pathlib import Path
 from typing import Any
 
-from botsight import yolo
+from botsight import devices  # noqa: F401
 
 # isort: split
 import onnx
 import torch
-from torch.nn import functional
-from torchvision.ops import nms
-from ultralytics.nn.modules import C2f
 
-from botsight.camera import PADDING, STRIDE, input_size
-from botsight.deploy import head
+from botsight.camera import PADDING
 from botsight.deploy.description import Description
-from botsight.evaluation.truth import LEAST_SCORE, MOST_DETECTIONS
 
 # ONNX Runtime reads this from version 1.13, which older robots still run.
 OPSET = 17
 
 
 class Whole(torch.nn.Module):
-    def __init__(self, network: Any, described: Description) -> None:
+    """`inner` takes one batch of pixels from 0 to 255 and the region's origin; it gives the three outputs."""
+
+    def __init__(self, inner: Any, described: Description) -> None:
         super().__init__()
-        self.network, self.head, self.described = network, network.model[-1], described
-        # In the head's place, a layer that hands on what the head would have been given.
-        network.model[-1] = stand_in = torch.nn.Identity()
-        vars(stand_in).update(f=self.head.f, i=self.head.i)
+        self.inner, self.camera = inner, described.camera
 
-    def forward(self, frame: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        camera = self.described.camera
-        size = input_size((camera.width, camera.height), max(STRIDE, int(self.network.stride.max())))
-        spare_x, spare_y = size[0] - camera.width, size[1] - camera.height
-        left, top = spare_x // 2, spare_y // 2
-        planes = frame[None] if camera.gray else frame.permute(2, 0, 1)[[2, 1, 0]]
-        padded = functional.pad(planes[None].float(), (left, spare_x - left, top, spare_y - top), value=PADDING)
-        levels = self.network(padded / 255)
-        if self.head.end2end:
-            found = self.head(levels)[0][0]
-            found = found[found[:, 4] > LEAST_SCORE]
-        else:
-            found = head.candidates(self.head, levels)
-            # Each class is moved to a place of its own, so that one pass suppresses within classes only.
-            apart = found[:, :4] + found[:, 5:] * 4 * max(size)
-            found = found[nms(apart, found[:, 4], self.described.nms_iou)[:MOST_DETECTIONS]]
-        corners = (found[:, :4] - torch.tensor([left, top] * 2)).clamp(min=0)
-        corners = torch.minimum(corners, torch.tensor([camera.width, camera.height] * 2).float())
-        candidates = torch.cat([corners, found[:, 4:]], 1)
-        scene = torch.cat([level.mean((2, 3))[0] for level in levels])
-        return candidates[candidates[:, 4] >= self.described.threshold], candidates, scene
+    def forward(self, frame: torch.Tensor) -> Any:
+        left, top = self.camera.origin
+        region = (
+            frame[top : top + self.camera.height, left : left + self.camera.width] if self.camera.cut_from else frame
+        )
+        planes = region[None] if self.camera.gray else region.permute(2, 0, 1)[[2, 1, 0]]
+        return self.inner(planes[None].float(), torch.tensor([float(left), float(top)]))
 
 
-def _in_halves(block: Any) -> None:
-    """Cutting a convolution's output in two makes ONNX Runtime reorder it twice. Two convolutions do not."""
-    halves = [copy.deepcopy(block.cv1) for _ in range(2)]
-    for half, weight, bias in zip(halves, block.cv1.conv.weight.chunk(2), block.cv1.conv.bias.chunk(2), strict=True):
-        half.conv.weight.data, half.conv.bias.data = weight.detach().clone(), bias.detach().clone()
-    block.cv1 = torch.nn.ModuleList(halves)
-
-    def forward(features: torch.Tensor) -> Any:
-        parts = [half(features) for half in halves]
-        parts.extend(layer(parts[-1]) for layer in block.m)
-        return block.cv2(torch.cat(parts, 1))
-
-    block.forward = forward
-
-
-def build(weights: Path, described: Description) -> bytes:
-    network: Any = yolo.load_model(weights)
-    whole, buffer = Whole(network.fuse(verbose=False), described).eval(), io.BytesIO()
-    for block in [layer for layer in network.modules() if type(layer).forward is C2f.forward]:
-        _in_halves(block)
-    blank = torch.zeros(described.camera.shape, dtype=torch.uint8)
+def build(inner: Any, described: Description) -> bytes:
+    camera, buffer = described.camera, io.BytesIO()
+    whole, blank = Whole(inner, described).eval(), torch.zeros(camera.whole_shape, dtype=torch.uint8)
     # The tracer warns of every size that it takes as fixed, and here all are.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         whole(blank)
@@ -84,12 +44,17 @@ def build(weights: Path, described: Description) -> bytes:
         torch.onnx.export(
             *(whole, (blank,), buffer),  # type: ignore[arg-type]
             input_names=["frame"],
-            output_names=["detections", "candidates", "scene"],
-            dynamic_axes={"detections": {0: "detections"}, "candidates": {0: "candidates"}},
+            output_names=[inner.output, "candidates", "scene"],
+            dynamic_axes={name: {0: name} for name in inner.varying},
             opset_version=OPSET,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    fields = described.model_dump(mode="json")
+    usage = (
+        f"Give `frame` the camera's whole picture as uint8 {'gray' if camera.gray else 'BGR'} of shape "
+        f"{camera.whole_shape}. Shrink a larger one by area averaging, unstretched, and centre it on gray {PADDING}. "
+        f"The graph does the rest. `{inner.output}` has {inner.meaning}."
+    )
+    fields = described.model_dump(mode="json") | {"preprocessing": usage, "parameters": inner.size}
     onnx.helper.set_model_props(model, {key: json.dumps(value, ensure_ascii=False) for key, value in fields.items()})
     return bytes(model.SerializeToString())

@@ -1,4 +1,4 @@
-"""YOLO's head, working out boxes only where it sees something. The result is the same, a sixth of a frame's time sooner."""
+"""YOLO's head, working out boxes only where it sees something. The result is the same, and comes sooner."""
 
 from typing import Any
 

@@ -15,7 +15,6 @@ from ultralytics.engine.exporter import Exporter, export_formats
 from botsight.camera import STRIDE, input_size
 from botsight.deploy.description import Description
 from botsight.errors import BotsightError
-from botsight.files import write_json
 
 # OpenVINO's converter reports its use, unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -38,14 +37,15 @@ def _convert(weights: Path, described: Description, name: str, folder: Path) -> 
 
 def write(weights: Path, described: Description, formats: list[str], folder: Path) -> None:
     known = [name for name in export_formats()["Argument"] if name != "-"]
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
     for name in formats:
         if name not in known:
             raise BotsightError(f"export.formats has {name!r}. Choose from: {', '.join(known)}.")
         try:
             _convert(weights, described, name, folder)
+        except BotsightError:
+            raise BotsightError(
+                "export.formats is for Ultralytics' models, and this is a small network. Empty it."
+            ) from None
         except Exception as error:  # Each format has a converter of its own, with errors of its own.
             needs = f" It needs `pip install {NEEDS[name]}`." if name in NEEDS else ""
             raise BotsightError(f"Ultralytics could not export to {name}: {error}.{needs}") from None
-    write_json(folder / "description.json", described.model_dump(mode="json", exclude={"preprocessing"}))

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,11 +19,12 @@ from botsight.camera import resize
 from botsight.deploy import footage
 from botsight.deploy.drawing import draw
 from botsight.deploy.footage import Clip, Frame
-from botsight.detector import Detector
 from botsight.errors import BotsightError, FileFault
+from botsight.exported import Model
 from botsight.files import hash_file, write_atomic
 from botsight.geometry import Array
 from botsight.parallel import cores, threaded_map
+from botsight.tasks import choice
 
 LINES = "detections.jsonl"
 
@@ -32,19 +33,19 @@ log = logging.getLogger(__name__)
 Line = dict[str, Any]
 
 
-def current_model(threshold: float | None = None, threads: int = 1) -> Detector:
-    """The workspace's export, which must be of its weights: a run may have stopped between the two."""
-    detector = Detector(paths.ONNX, threshold=threshold, threads=threads)
-    if paths.MODEL.exists() and hash_file(paths.MODEL) != detector.description.weights:
+def open_model(file: Path | None = None, threshold: float | None = None, threads: int = 1) -> Model[Any]:
+    """Without a file the workspace's export, which must be of its weights: a run may have stopped between the two."""
+    model: Model[Any] = Model(file or paths.ONNX, threads=threads)
+    if not file and paths.MODEL.exists() and hash_file(paths.MODEL) != model.description.weights:
         raise BotsightError(f"{paths.ONNX} was exported from other weights than {paths.MODEL}. Run `dvc repro`.")
-    return detector
+    return choice.named(model.description.task).runner()(model, threshold=threshold)
 
 
 @dataclass(frozen=True)
 class Run:
     """Pictures and videos go to `folder`; without one, none are drawn."""
 
-    detector: Detector
+    model: Model[Any]
     folder: Path | None
 
     def _one(self, frame: Frame) -> tuple[Line, Array | None]:
@@ -53,15 +54,18 @@ class Run:
             line |= {"frame": frame.number, "seconds": frame.seconds}
         try:
             shot = frame.load()
-            found = self.detector.detect(shot)
+            found = self.model.answer(shot)
         except (FileFault, BotsightError) as fault:
             return line | {"error": str(fault)}, None
-        line |= {"width": shot.upright_wh[0], "height": shot.upright_wh[1], "detections": list(map(asdict, found))}
+        line |= {"width": shot.upright_wh[0], "height": shot.upright_wh[1], **self.model.fields(found)}
         if not self.folder:
             return line, None
         if frame.number is not None:
-            return line, draw(shot, found)
-        write_atomic(self.folder / f"{frame.source}.boxes.jpg", cv2.imencode(".jpg", draw(shot, found))[1].tobytes())
+            return line, draw(shot, self.model.marks(found))
+        write_atomic(
+            self.folder / f"{frame.source}.boxes.jpg",
+            cv2.imencode(".jpg", draw(shot, self.model.marks(found)))[1].tobytes(),
+        )
         return line, None
 
     def over(self, clip: Clip) -> Iterator[Line]:
@@ -87,15 +91,15 @@ def _open_video(path: Path, fps: float, size_wh: tuple[int, int]) -> cv2.VideoWr
     return video
 
 
-def _write(lines: Iterable[Line], file: TextIO) -> tuple[int, int, list[str]]:
-    frames, objects, faults = 0, 0, []
+def _write(lines: Iterable[Line], file: TextIO) -> tuple[int, list[str]]:
+    frames, faults = 0, []
     for line in lines:
         print(json.dumps(line, ensure_ascii=False), file=file, flush=True)
         if "error" in line:
             faults.append(f"{line['source']}: {line['error']}")
         else:
-            frames, objects = frames + 1, objects + len(line["detections"])
-    return frames, objects, faults
+            frames += 1
+    return frames, faults
 
 
 def predict(
@@ -109,7 +113,7 @@ def predict(
 ) -> None:
     """A `source` that is text names a camera. Without a `folder`, the lines go to standard output."""
     threads = 1 if isinstance(source, Path) else cores()
-    detector = Detector(model, threshold=threshold, threads=threads) if model else current_model(threshold, threads)
+    runner = open_model(model, threshold, threads)
     if folder and paths.in_raw_data(folder):
         raise BotsightError(f"{folder} lies in the raw data, which botsight never changes. Choose another --out.")
     if isinstance(source, Path):
@@ -118,14 +122,14 @@ def predict(
         clips: Iterable[Clip] = footage.clips(source.parent, files, topics)
     else:
         clips = [footage.live(source)]
-    run, began = Run(detector, folder), time.monotonic()
+    run, began = Run(runner, folder), time.monotonic()
     with ExitStack() as stack:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         file = stack.enter_context((folder / LINES).open("w", encoding="utf-8")) if folder else sys.stdout
-        frames, objects, faults = _write(islice((line for clip in clips for line in run.over(clip)), most), file)
+        frames, faults = _write(islice((line for clip in clips for line in run.over(clip)), most), file)
     if folder and frames:
         rate = frames / (time.monotonic() - began)
-        log.info("Found %d objects in %d frames, at %.0f frames a second. See %s", objects, frames, rate, folder)
+        log.info("Ran on %d frames, at %.0f a second. See %s", frames, rate, folder)
     if faults:
         raise BotsightError(f"{len(faults)} could not be read:\n  " + "\n  ".join(faults[:20]))

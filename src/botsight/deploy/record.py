@@ -21,7 +21,7 @@ class Exported:
 
     def sentence(self) -> str:
         return (
-            f"{paths.ONNX} is {self.megabytes:.1f} MB, and took {self.latency_ms:.1f} ms a frame "
+            f"{paths.ONNX} is {self.megabytes:.3g} MB, and took {self.latency_ms:.3g} ms a frame "
             f"({1000 / self.latency_ms:.0f} a second) on one core of the machine that exported it. On "
             f"{self.frames_checked} valid frames its scores are the trained model's to within {self.largest_gap:.4f}."
         )

@@ -7,11 +7,12 @@ import numpy as np
 
 from botsight import paths, tables
 from botsight.data import layout
-from botsight.evaluation import matching, scores, threshold
-from botsight.evaluation.frames import detections_on
+from botsight.evaluation import scores, threshold
+from botsight.evaluation.frames import predictions_on
 from botsight.evaluation.truth import Truth
 from botsight.files import hash_file, write_atomic, write_json
 from botsight.settings import Calibrate
+from botsight.tasks.choice import Task
 
 log = logging.getLogger(__name__)
 
@@ -20,12 +21,12 @@ def deciding_frames(truth: Truth) -> Truth:
     return truth.only(layout.deciding([image.rpartition("/")[2] for image in truth.frames.image]))
 
 
-def calibrate(truth: Truth, settings: Calibrate) -> None:
-    truth = deciding_frames(truth)
-    detections = detections_on(paths.MODEL, paths.DATASET, truth, settings.nms_iou)
-    matches = matching.match(truth.boxes, detections)
-    chosen, note = threshold.choose(matches, settings)
-    card = scores.score(truth, matches, chosen, hash_file(paths.MODEL))
+def calibrate(task: Task, truth: Truth, settings: Calibrate) -> None:
+    truth, scorer = deciding_frames(truth), task.scorer()
+    detections = predictions_on(task, paths.MODEL, paths.DATASET, truth, settings.nms_iou)
+    matches = scorer.match(truth, detections)
+    chosen, note = scorer.choose(matches, settings)
+    card = scores.score(truth, matches, chosen, hash_file(paths.MODEL), kind=scorer)
     card.notes += [note] if note else []
     card.write(paths.VALID_SCORES)
     write_atomic(paths.VALID_DETECTIONS, tables.encode(detections))
@@ -33,6 +34,11 @@ def calibrate(truth: Truth, settings: Calibrate) -> None:
 
     points = threshold.curve(matches, np.arange(1, 50) / 50).drop(columns="wrong")
     write_atomic(paths.PRECISION_RECALL, points[points.recall > 0].round(4).to_csv(index=False, lineterminator="\n"))
-    cells = Counter(matching.confusion(matches, chosen, truth.classes))
+    cells = Counter(scorer.confusion(matches, chosen, truth.classes))
     write_json(paths.CONFUSION, [{"actual": a, "predicted": p, "count": n} for (a, p), n in sorted(cells.items())])
-    log.info("Threshold %g, chosen on %d valid frames. %s", chosen, len(truth.frames), note or "")
+    log.info(
+        "Scored %d valid frames.%s%s",
+        len(truth.frames),
+        f" They set the threshold at {chosen:g}." * bool(chosen),
+        f" {note}" if note else "",
+    )

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from botsight import yolo
+from botsight import devices, yolo
 
 # isort: split
 import numpy as np
@@ -24,7 +24,7 @@ BATCH = 8
 
 def detect(weights: Path, frames: Iterable[bytes], count: int, nms_iou: float) -> pd.DataFrame:
     """Every detection down to a score of 0.001, in the camera's pixels, for encoded frames of one size."""
-    device = yolo.choose_device()
+    device = devices.choose_device()
     torch.set_num_threads(cores())
     model: Any = yolo.load_model(weights)
     model = model.fuse(verbose=False).to(device)
@@ -38,7 +38,7 @@ def detect(weights: Path, frames: Iterable[bytes], count: int, nms_iou: float) -
         size = input_size((width, height), stride)
         inputs = torch.from_numpy(np.stack([channels_first(pad(frame, size)) for frame in batch]))
         with torch.inference_mode():
-            raw = model(yolo.channels_last(inputs.to(device).float() / 255))[0].cpu()
+            raw = model(devices.channels_last(inputs.to(device).float() / 255))[0].cpu()
             # Its time limit would drop detections in silence on a busy machine.
             limits = {"max_det": MOST_DETECTIONS, "max_time_img": 1e6}
             found = non_max_suppression(raw, LEAST_SCORE, nms_iou, end2end=model.end2end, **limits)

@@ -5,12 +5,13 @@ import logging
 from botsight import paths, tables
 from botsight.data import seal
 from botsight.errors import BotsightError
-from botsight.evaluation import matching, scores, uses
+from botsight.evaluation import scores, uses
 from botsight.evaluation.exposure import TRAIN_AFRESH, refuse_exposed
-from botsight.evaluation.frames import detections_on
+from botsight.evaluation.frames import predictions_on
 from botsight.evaluation.truth import Truth
 from botsight.files import hash_file, read_json, write_atomic, write_json
 from botsight.review import lineage
+from botsight.tasks.choice import Task
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def verified_seal(truth: Truth) -> str:
     return sealed.id if len(frames) else ""
 
 
-def evaluate(truth: Truth, threshold: float, nms_iou: float) -> None:
+def evaluate(task: Task, truth: Truth, threshold: float, nms_iou: float) -> None:
     seal_id = verified_seal(truth)
     if seal_id and truth.boxes.difficult.all():
         raise BotsightError("The test set has no labelled object to find. Add frames that show some, then reseal it.")
@@ -33,8 +34,8 @@ def evaluate(truth: Truth, threshold: float, nms_iou: float) -> None:
     if parents := lineage.whole_chain(start["hash"], pinned=start.get("parent", False)):
         refuse_exposed(parents, tables.read(paths.SPLIT, "frames"), ("test",), TRAIN_AFRESH)
     model = hash_file(paths.MODEL)
-    detections = detections_on(paths.MODEL, paths.DATASET, truth, nms_iou)
-    card = scores.score(truth, matching.match(truth.boxes, detections), threshold, model, seal_id)
+    detections = predictions_on(task, paths.MODEL, paths.DATASET, truth, nms_iou)
+    card = scores.score(truth, task.scorer().match(truth, detections), threshold, model, seal_id, task.scorer())
     used = uses.note_use(seal_id, model, threshold)
     card.write(paths.TEST_SCORES)
     write_atomic(paths.TEST_DETECTIONS, tables.encode(detections))

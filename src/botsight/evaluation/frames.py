@@ -9,6 +9,7 @@ import pandas as pd
 from botsight import tables
 from botsight.errors import BotsightError
 from botsight.evaluation.truth import DETECTIONS, Truth
+from botsight.tasks.choice import Task
 
 
 def checked(dataset: Path, truth: Truth) -> Iterator[bytes]:
@@ -19,10 +20,8 @@ def checked(dataset: Path, truth: Truth) -> Iterator[bytes]:
         yield data
 
 
-def detections_on(weights: Path, dataset: Path, truth: Truth, nms_iou: float) -> pd.DataFrame:
+def predictions_on(task: Task, weights: Path, dataset: Path, truth: Truth, nms_iou: float) -> pd.DataFrame:
+    # Torch takes seconds to import, and a workspace without a test set has no use for it here.
     if not len(truth.frames):
         return tables.build([], DETECTIONS)
-    # Torch takes seconds to import, and a workspace without a test set has no use for it here.
-    from botsight.evaluation.detect import detect
-
-    return detect(weights, checked(dataset, truth), len(truth.frames), nms_iou)
+    return task.predictions(weights, checked(dataset, truth), len(truth.frames), nms_iou)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import exp, log, sqrt
+from statistics import fmean, variance
 
 from scipy.special import stdtrit
 
@@ -53,6 +54,24 @@ def of_rate(value: float, without: Sequence[float], frames: int) -> tuple[float,
         margin = min(10, _margin(without) / value)
         low, high = min(low, value * exp(-margin)), max(high, value * exp(margin))
     return max(0, low), high
+
+
+def of_amount(value: float, without: Sequence[float]) -> tuple[float, float] | None:
+    """For an error in pixels: on the log, as it cannot be negative."""
+    if len(without) < 2:
+        return None
+    margin = min(10, _margin(without) / value) if value else 0
+    return value * exp(-margin), value * exp(margin)
+
+
+def of_two_means(old: Sequence[float], new: Sequence[float]) -> tuple[float, float] | None:
+    """Student's interval for the difference between the means of two sets of runs."""
+    if min(len(old), len(new)) < 2:
+        return None
+    freedom = len(old) + len(new) - 2
+    pooled = sum(variance(runs) * (len(runs) - 1) for runs in (old, new)) / freedom
+    margin = _student(freedom + 1) * sqrt(pooled * (1 / len(old) + 1 / len(new)))
+    return fmean(new) - fmean(old) - margin, fmean(new) - fmean(old) + margin
 
 
 def of_difference(difference: float, old: Sequence[float], new: Sequence[float]) -> tuple[float, float] | None:

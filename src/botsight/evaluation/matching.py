@@ -1,6 +1,7 @@
 """Which detection found which object. pycocotools decides; this keeps the result a row at a time, for slicing."""
 
 import io
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 
@@ -69,6 +70,19 @@ def match(boxes: pd.DataFrame, detections: pd.DataFrame) -> Matches:
     found_at = np.concatenate([[-1], detections.score])[finder]
     objects = boxes.assign(found_at=found_at)[~boxes.difficult].reset_index(drop=True)
     return Matches(detections, verdicts, objects)
+
+
+def paired(
+    boxes: pd.DataFrame, found: pd.DataFrame, on: list[str], agree: Callable[[pd.DataFrame], pd.Series]
+) -> Matches:
+    """For a model that gives one answer for each label, which is known by the columns `on`."""
+    found = found.sort_values(["score", "frame"], ascending=[False, True], kind="stable").reset_index(drop=True)
+    boxes = boxes.reset_index(drop=True)
+    pairs = found.reset_index(names="row").merge(boxes.reset_index(names="row"), on=on, suffixes=("", "_b"))
+    right = agree(pairs).to_numpy()
+    verdicts, found_at = np.full((1, len(found)), IGNORED, np.int8), np.full(len(boxes), -1.0)
+    verdicts[0, pairs.row], found_at[pairs.row_b[right]] = right, pairs.score[right]
+    return Matches(found, verdicts, boxes.assign(found_at=found_at))
 
 
 def overlapping(a: pd.DataFrame, b: pd.DataFrame, least: float) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Run the model on the frames that it learnt from: which labels does it doubt, and which failures are fixed?"""
 
 import logging
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import pandas as pd
@@ -9,26 +11,25 @@ from tqdm import tqdm
 from botsight import paths, tables
 from botsight.camera import read_frame
 from botsight.deploy.description import Description
-from botsight.detector import Detector
-from botsight.evaluation import matching
 from botsight.evaluation.frames import checked
-from botsight.evaluation.label_errors import suspects
 from botsight.evaluation.truth import Truth, detection_table
+from botsight.exported import Model
 from botsight.files import digest, write_atomic
 from botsight.geometry import Array
 from botsight.parallel import threaded_map
 from botsight.review import failures
+from botsight.tasks.choice import Task
 
 LEAST_SCORE = 0.01
 
 log = logging.getLogger(__name__)
 
 
-def _standings(truth: Truth, detections: pd.DataFrame, model: Description) -> list[failures.Standing]:
+def _standings(task: Task, truth: Truth, detections: pd.DataFrame, model: Description) -> list[failures.Standing]:
     frames = truth.frames[truth.frames.source == "failures"]
     shown = detections[detections.frame.isin(frames.index) & (detections.score >= model.threshold)]
-    matches = matching.match(truth.boxes[truth.boxes.frame.isin(frames.index)], shown)
-    wrong = set(matching.mistakes(matches, model.threshold).frame)
+    matches = task.scorer().match(replace(truth, boxes=truth.boxes[truth.boxes.frame.isin(frames.index)]), shown)
+    wrong = set(task.scorer().mistakes(matches, model.threshold).frame)
     earlier = {each.key: each.last_right for each in failures.read(paths.FAILURE_RECORD)}
     standings = []
     for frame in frames.itertuples():
@@ -38,18 +39,18 @@ def _standings(truth: Truth, detections: pd.DataFrame, model: Description) -> li
     return standings
 
 
-def recheck(truth: Truth, detector: Detector) -> None:
+def recheck(task: Task, truth: Truth, model: Model[Any]) -> None:
     def look(data: bytes) -> list[Array]:
         frame = read_frame(data)
-        direct, mirrored = (detector.look(view).candidates for view in (frame, cv2.flip(frame, 1)))
+        direct, mirrored = (model.look(view).candidates for view in (frame, cv2.flip(frame, 1)))
         mirrored[:, [0, 2]] = truth.camera.width - mirrored[:, [2, 0]]
-        return [rows[rows[:, 4] >= min(LEAST_SCORE, detector.threshold)] for rows in (direct, mirrored)]
+        return [rows[rows[:, 4] >= min(LEAST_SCORE, model.threshold)] for rows in (direct, mirrored)]
 
     looks = threaded_map(look, checked(paths.DATASET, truth))
-    views = zip(*tqdm(looks, "detecting", len(truth.frames), delay=5, mininterval=2), strict=True)
+    views = zip(*tqdm(looks, "rechecking", len(truth.frames), delay=5, mininterval=2), strict=True)
     detections, mirrored = map(detection_table, views)
-    write_atomic(paths.SUSPECTS, tables.encode(suspects(truth, detections, mirrored)))
-    standings = _standings(truth, detections, detector.description)
+    write_atomic(paths.SUSPECTS, tables.encode(task.suspects(truth, detections, mirrored)))
+    standings = _standings(task, truth, detections, model.description)
     failures.write(paths.FAILURE_RECORD, standings)
     if standings:
         log.info(

@@ -17,7 +17,13 @@ TITLES = {
     "recall": "Recall",
     "f1": "F1",
     "false_alarms": "False alarms per 100 frames",
+    "accuracy": "Accuracy",
+    "mean_recall": "Mean recall by class",
+    "mean_error": "Mean error, px",
+    "p95_error": "95th percentile error, px",
+    "mse": "Mean squared error, px²",
 }
+LOWER_IS_BETTER = ("false_alarms", "mean_error", "p95_error", "mse")
 
 
 class Score(BaseModel):
@@ -58,6 +64,11 @@ class Scorecard(BaseModel):
 
     def headline(self) -> dict[str, float]:
         return {name: score.value for name, score in self.slices[0].scores.items()} if self.slices else {}
+
+    def value_of(self, name: str, setting: str) -> float:
+        if name not in (values := self.headline()):
+            raise BotsightError(f"{setting} names {name}, which this task lacks. Choose from: {', '.join(values)}.")
+        return values[name]
 
     def write(self, path: Path) -> None:
         """A line a slice, which keeps both the file and its diffs small."""

@@ -8,13 +8,14 @@ import pandas as pd
 from botsight import tables
 from botsight.data.layout import BLURRED, BRIGHT, DARK, SYNTHETIC
 from botsight.evaluation import intervals, matching
+from botsight.evaluation import threshold as thresholds
 from botsight.evaluation.matching import HIT, WRONG, Matches
 from botsight.evaluation.precision import average_precision
 from botsight.evaluation.scorecard import Score, Scorecard, Slice
 from botsight.evaluation.truth import Truth
 from botsight.geometry import Array, area
+from botsight.settings import Calibrate
 
-KINDS = ("missed", "false alarm", "wrong class", "poor box", "duplicate")
 SIZES = {"under 16 px": (0, 16), "16 to 32 px": (16, 32), "32 to 96 px": (32, 96), "96 px and up": (96, np.inf)}
 EDGE_PIXELS = 1.5
 FEW_SESSIONS = 5
@@ -22,6 +23,27 @@ DIGITS = 6
 
 
 class Scorer:
+    """A detector's. The other tasks replace how answers meet labels, and what is measured."""
+
+    KINDS: tuple[str, ...] = ("missed", "false alarm", "wrong class", "poor box", "duplicate")
+
+    @staticmethod
+    def match(truth: Truth, found: pd.DataFrame) -> Matches:
+        return matching.match(truth.boxes, found)
+
+    @staticmethod
+    def choose(matches: Matches, settings: Calibrate) -> tuple[float, str | None]:
+        """The threshold with a note on it. 0 where there is none to choose."""
+        return thresholds.choose(matches, settings)
+
+    @staticmethod
+    def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
+        return matching.mistakes(matches, threshold)
+
+    @staticmethod
+    def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tuple[str, str]]:
+        return matching.confusion(matches, threshold, classes)
+
     def __init__(self, truth: Truth, matches: Matches, threshold: float) -> None:
         self.truth, self.matches = truth, matches
         self.frame_session, self.sessions = pd.factorize(truth.frames.session)
@@ -78,6 +100,10 @@ class Scorer:
                 objects & (self.object_class == class_id),
                 detections & (self.detection_class == class_id),
             )
+        scores = self.measure(group, frames, objects, detections)
+        return Slice(group=group, name=name, frames=int(frames.sum()), objects=int(objects.sum()), scores=scores)
+
+    def measure(self, group: str, frames: Array, objects: Array, detections: Array) -> dict[str, Score]:
         hits, wrong = (self._count(self.detection_session[detections & which]) for which in (self.hit, self.wrong))
         present, frame_counts = self._count(self.object_session[objects]), self._count(self.frame_session[frames])
         scores = {}
@@ -87,7 +113,7 @@ class Scorer:
             scores["precision"], scores["recall"] = self._ratio(hits, hits + wrong), self._ratio(hits, present)
             scores["f1"] = self._ratio(2 * hits, hits + wrong + present)
         scores["false_alarms"] = self._ratio(100 * wrong, frame_counts, rate=True)
-        return Slice(group=group, name=name, frames=int(frames.sum()), objects=int(objects.sum()), scores=scores)
+        return scores
 
     def of_objects(self, group: str, name: str, objects: Array) -> Slice:
         """A false alarm has no true size or place, so these slices have recall alone."""
@@ -96,12 +122,8 @@ class Scorer:
         scores = {"recall": self._ratio(found, present)}
         return Slice(group=group, name=name, frames=frames, objects=int(objects.sum()), scores=scores)
 
-    def slices(self) -> Iterator[Slice]:
+    def object_slices(self) -> Iterator[Slice]:
         frames = self.truth.frames
-        everything = np.ones(len(frames), bool)
-        yield self.of_frames("all", "all", everything)
-        for class_id, name in enumerate(self.truth.classes):
-            yield self.of_frames("class", name, everything, class_id)
         xyxy = self.matches.objects[tables.XYXY].to_numpy()
         side = np.sqrt(area(xyxy))
         for name, (low, high) in SIZES.items():
@@ -110,6 +132,14 @@ class Scorer:
         cut_left, cut_right = xyxy[:, 0] <= left + EDGE_PIXELS, xyxy[:, 2] >= left + width - EDGE_PIXELS
         for name, cut in (("cut left", cut_left), ("cut right", cut_right), ("whole", ~cut_left & ~cut_right)):
             yield self.of_objects("edge", name, cut)
+
+    def slices(self) -> Iterator[Slice]:
+        frames = self.truth.frames
+        everything = np.ones(len(frames), bool)
+        yield self.of_frames("all", "all", everything)
+        for class_id, name in enumerate(self.truth.classes):
+            yield self.of_frames("class", name, everything, class_id)
+        yield from self.object_slices()
         conditions = {
             ("brightness", "dark"): frames.brightness < DARK,
             ("brightness", "normal"): frames.brightness.between(DARK, BRIGHT),
@@ -139,21 +169,23 @@ def _notes(truth: Truth, matches: Matches, sessions: list[str]) -> list[str]:
     return notes
 
 
-def overall(truth: Truth, matches: Matches, threshold: float) -> dict[str, float]:
+def overall(truth: Truth, matches: Matches, threshold: float, kind: type[Scorer] = Scorer) -> dict[str, float]:
     """The headline scores alone."""
-    everything = Scorer(truth, matches, threshold).of_frames("all", "all", np.ones(len(truth.frames), bool))
+    everything = kind(truth, matches, threshold).of_frames("all", "all", np.ones(len(truth.frames), bool))
     return {name: each.value for name, each in everything.scores.items()}
 
 
-def score(truth: Truth, matches: Matches, threshold: float, model: str, seal: str = "") -> Scorecard:
+def score(
+    truth: Truth, matches: Matches, threshold: float, model: str, seal: str = "", kind: type[Scorer] = Scorer
+) -> Scorecard:
     card = Scorecard(model=model, frame_set=truth.id, seal=seal, threshold=threshold, classes=truth.classes)
     if not len(truth.frames):
         return card
-    scorer = Scorer(truth, matches, threshold)
-    mistakes = matching.mistakes(matches, threshold)
+    scorer = kind(truth, matches, threshold)
+    mistakes = kind.mistakes(matches, threshold)
     card.sessions = list(scorer.sessions)
     card.slices = [each for each in scorer.slices() if each.frames]
-    card.mistakes = {kind: int((mistakes.kind == kind).sum()) for kind in KINDS}
+    card.mistakes = {name: int((mistakes.kind == name).sum()) for name in kind.KINDS}
     card.flicker = matching.flicker(matches, truth.frames.recording.to_numpy(), threshold)
     counts = mistakes.groupby("frame").size()
     card.wrong_frames = dict(zip(truth.frames.path[counts.index], counts.tolist(), strict=True))

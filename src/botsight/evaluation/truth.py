@@ -54,4 +54,7 @@ class Truth:
     @property
     def id(self) -> str:
         """Equal for the same pictures, sessions and boxes, whatever the camera. Only then do scores compare."""
-        return digest(self.frames[["session", "hash", "boxes_hash"]].to_numpy().tolist())[:12]
+        # A region changes what there is to find, and errors of points are in the camera's pixels.
+        bound = self.camera.cut_from or (len(self.boxes) and (self.boxes.x1 == self.boxes.x2).all())
+        frames = self.frames[["session", "hash", "boxes_hash"]].to_numpy().tolist()
+        return digest(frames, *([self.camera.width, self.camera.height, self.camera.cut_from] if bound else []))[:12]

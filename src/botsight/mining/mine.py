@@ -23,9 +23,10 @@ from botsight.data.neighbours import recording_numbers
 from botsight.data.shards import Place
 from botsight.data.source import Source
 from botsight.deploy import footage
-from botsight.deploy.predict import current_model
-from botsight.detector import Detector, Look
+from botsight.deploy.predict import open_model
+from botsight.detector import Detector
 from botsight.errors import BotsightError
+from botsight.exported import Look
 from botsight.files import sync_folder, write_atomic
 from botsight.mining import pool, proposals, ranking
 from botsight.parallel import threaded_map
@@ -47,14 +48,13 @@ def choose(detector: Detector, new: pool.Adapted, known: pool.Adapted, wanted: i
     looks = _look(detector, new.places, "looking at the footage")
     learnt = known.frames[known.frames.learnt].sort_values("hash").index[:MOST_LEARNT]
     familiar = _look(detector, [known.places[row] for row in learnt], "looking at the training frames")
-    scenes = np.array([look.scene for look in looks])
-    signals = ranking.signals(
-        looks, recording_numbers(new.frames), np.array([look.scene for look in familiar]), detector.threshold
-    )
+    scenes, familiar_scenes = ranking.standardised(looks, familiar)
+    unfamiliar = ranking.novelty(scenes, familiar_scenes)
+    signals = ranking.signals(looks, recording_numbers(new.frames), unfamiliar, detector.threshold)
     barred = pool.beside_test(new.frames, known.frames, settings.load(settings.Split).guard_seconds)
     twins = pool.Twins(new, known, settings.load(settings.Dedupe).tolerance)
     order = ranking.varied(
-        signals.sum(axis=1).to_numpy(), scenes, lambda row, picked: not (barred[row] or twins.is_twin(row, picked))
+        ranking.worth(signals), scenes, lambda row, picked: not (barred[row] or twins.is_twin(row, picked))
     )
     return new.frames.assign(**signals, candidates=[look.candidates for look in looks]).loc[list(islice(order, wanted))]
 
@@ -118,7 +118,9 @@ def _free_folder(stem: str) -> Path:
 
 
 def mine(path: Path, wanted: int, fps: float, topics: tuple[str, ...]) -> None:
-    detector, files = current_model(), footage.find(path)
+    if settings.load(settings.Convert).task != Detector.task:
+        raise BotsightError("`botsight mine` proposes boxes, so it is for detectors only.")
+    detector, files = Detector(open_model()), footage.find(path)
     own = settings.load(settings.Ingest).model_copy(update={"fps": fps, "topics": list(topics), "exclude": []})
     paths.SCRATCH.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=paths.SCRATCH) as scratch:

@@ -31,8 +31,7 @@ class Adapted:
 
     @classmethod
     def of(cls, root: Path, frames: pd.DataFrame, camera: Camera, folder: Path) -> Self:
-        chosen = settings.Adapt(size=(camera.width, camera.height), color="gray" if camera.gray else "color")
-        adapt(root, frames.reset_index(drop=True), tables.build([], BOXES), chosen, folder)
+        adapt(root, frames.reset_index(drop=True), tables.build([], BOXES), camera, folder)
         frames = tables.read(folder, "frames")
         sound, faulty = frames[frames.status == "ok"].reset_index(drop=True), frames[frames.status != "ok"]
         return cls(sound, shards.places(folder, sound), list(faulty.path + ": " + faulty.reason))

@@ -5,15 +5,27 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from botsight.detector import Look
+from botsight.exported import Look
 from botsight.geometry import Array, iou
 
 SAME_OBJECT = 0.3
+LEAST_SCORE = 0.005
+FLICKER_WEIGHT, NOVELTY_WEIGHT = 0.05, 1.0
+# From this multiple of the usual distance to the training frames, a scene counts as new.
+STRANGE = 2
+# A frame that looks just like a picked one loses this share of its worth.
+REPEAT_LOSS = 0.3
+NEAR_PERCENT = 2
+PART = 2000
 
 
 def uncertainty(candidates: Array, threshold: float) -> float:
-    scores = candidates[:, 4]
-    return float(np.where(scores < threshold, scores / threshold, (1 - scores) / (1 - threshold)).sum())
+    """Each spot counts fully at the threshold, and less the surer the model is of it either way."""
+    rows = candidates[candidates[:, 4] > min(LEAST_SCORE, threshold)]
+    scores = rows[:, 4]
+    # A faint box on an object that has a surer one is no further doubt.
+    alone = ~np.tril(iou(rows[:, None, :4], rows[None, :, :4]) > SAME_OBJECT, -1).any(1)
+    return float(np.where(scores < threshold, alone * scores / threshold, (1 - scores) / (1 - threshold)).sum())
 
 
 def flicker(before: Array, now: Array, after: Array) -> int:
@@ -34,30 +46,48 @@ def _distances(a: Array, b: Array) -> Array:
 
 
 def novelty(scenes: Array, learnt: Array) -> Array:
-    nearest = np.concatenate(
-        [_distances(part, learnt).min(1) for part in np.array_split(scenes, 1 + len(scenes) // 2000)]
-    )
-    return np.asarray(nearest / max(float(np.median(_distances(learnt, learnt))), 1e-9))
+    """How far each scene is from the nearest that was learnt, as a multiple of what is usual in this footage."""
+    parts = np.array_split(scenes, 1 + len(scenes) // PART)
+    nearest = np.concatenate([_distances(part, learnt).min(1) for part in parts])
+    return np.asarray(nearest / max(float(np.median(nearest)), 1e-6))
 
 
-def signals(looks: list[Look], recordings: Array, learnt: Array, threshold: float) -> pd.DataFrame:
+def standardised(new: list[Look], learnt: list[Look]) -> tuple[Array, Array]:
+    """Both sets' scenes, with each feature in units of its spread over the training frames."""
+    scenes, known = (np.array([look.scene for look in looks], float) for looks in (new, learnt))
+    spread = known.std(0) + 0.1 * known.std(0).mean() + 1e-6
+    return scenes / spread, known / spread
+
+
+def signals(looks: list[Look], recordings: Array, unfamiliar: Array, threshold: float) -> pd.DataFrame:
     shown = [look.candidates[look.candidates[:, 4] >= threshold] for look in looks]
     inner = [0 < row < len(looks) - 1 and recordings[row - 1] == recordings[row + 1] for row in range(len(looks))]
     return pd.DataFrame(
         {
             "uncertain": [uncertainty(look.candidates, threshold) for look in looks],
             "flickers": [flicker(*shown[row - 1 : row + 2]) if within else 0 for row, within in enumerate(inner)],
-            "unfamiliar": novelty(np.array([look.scene for look in looks]), learnt),
+            "unfamiliar": unfamiliar,
         }
     )
 
 
-def varied(worth: Array, scenes: Array, allowed: Callable[[int, list[int]], bool]) -> Iterator[int]:
+def worth(found: pd.DataFrame) -> Array:
+    """A model can be blind without a doubt, as in the dark. So a scene far from the usual outweighs the rest."""
+    doubt = found.uncertain / max(found.uncertain.mean(), 0.1)
+    return np.asarray(
+        doubt + FLICKER_WEIGHT * found.flickers + NOVELTY_WEIGHT * (found.unfamiliar - STRANGE).clip(0, 2)
+    )
+
+
+def varied(worths: Array, scenes: Array, allowed: Callable[[int, list[int]], bool]) -> Iterator[int]:
     """Rows, best first. Each pick lowers the worth of the frames that look like it."""
-    worth, picked = worth.astype(float), list[int]()
-    for _ in range(len(worth)):
-        row = int(worth.argmax())
-        worth[row] = -np.inf
+    some = scenes[:: 1 + len(scenes) // PART].astype(float)
+    reach = max(float(np.percentile(_distances(some, some), NEAR_PERCENT)), 1e-6)
+    likeness, open_rows, picked = np.zeros(len(worths)), np.ones(len(worths), bool), list[int]()
+    while open_rows.any():
+        row = int(np.where(open_rows, (worths + 1e-3) * (1 - REPEAT_LOSS * likeness), -1).argmax())
+        open_rows[row] = False
         if allowed(row, picked):
             picked.append(row)
+            likeness = np.maximum(likeness, 1 - np.linalg.norm(scenes - scenes[row], axis=1) / reach)
             yield row

@@ -20,12 +20,14 @@ def _section(title: str, lines: list[str]) -> list[str]:
 def of_model(audit: dict[str, Any]) -> str:
     training, camera = audit["training"], audit["camera"]
     resumed = "".join(f", resumed at epoch {epoch}" for epoch in training["resumed_at"])
+    region = " from ({}, {}) of {}x{}".format(*camera["cut_from"]) if camera.get("cut_from") else ""
     facts = {
+        "Task": audit["task"],
         "Model": f"SHA-256 {audit['model']}",
         "Commit": _commit(audit["commit"]),
         "Started from": f"{training['start']['name']}, {training['start']['hash'] or 'random weights'}",
         "Training": f"epoch {training['best_epoch']} of {training['epochs']}, on {training['device']}{resumed}",
-        "Camera": f"{camera['width']}x{camera['height']} {'gray' if camera['gray'] else 'colour'}",
+        "Camera": f"{camera['width']}x{camera['height']} {'gray' if camera['gray'] else 'colour'}{region}",
         "Classes": ", ".join(audit["classes"]),
         "Threshold": audit["threshold"],
         "Seal": audit["seal"] or "no robot test",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from botsight.evaluation.scorecard import Scorecard
+from botsight.evaluation.scorecard import Scorecard, Slice
 
 GAP = 0.1
 WEAKER = 0.15
@@ -30,31 +30,50 @@ class Advice:
     remedy: str
 
 
-def _from_curves(curves: pd.DataFrame, from_scratch: bool) -> Iterator[Advice]:
-    best = curves.loc[curves.valid_map50_95.idxmax()]
+def _from_curves(curves: pd.DataFrame, kept: int, quality: float, from_scratch: bool) -> Iterator[Advice]:
+    best = curves.iloc[kept - 1]
     lowest, last = curves.valid_loss.min(), curves.iloc[-1]
     if last.valid_loss > 1.1 * lowest and best.epoch <= 0.7 * last.epoch:
         yield Advice(
             "Overfitting",
             f"Valid was best at epoch {best.epoch:.0f} of {last.epoch:.0f}, and its loss then rose from "
             f"{lowest:.2f} to {last.valid_loss:.2f}.",
-            "Add sessions from other places, or raise train.scale and train.mosaic. More epochs will not help.",
+            "Add sessions from other places, or augment more. More epochs will not help.",
         )
-    elif best.valid_map50 < 0.9 and best.epoch >= 0.8 * last.epoch:
+    elif quality < 0.9 and best.epoch >= 0.8 * last.epoch:
         yield Advice(
             "Underfitting",
-            f"Valid mAP50 is {best.valid_map50:.2f}, and still rose at epoch {best.epoch:.0f} of {last.epoch:.0f}.",
+            f"Valid scores {quality:.2f} of 1, and still improved at epoch {best.epoch:.0f} of {last.epoch:.0f}.",
             f"Raise train.epochs{', or start from pretrained weights with train.model' if from_scratch else ''}.",
         )
+
+
+def _quality(card: Scorecard) -> float:
+    """From 0 to 1: mAP50 where there is one, else the share of the labels without a mistake."""
+    return card.headline().get("map50", 1 - sum(card.mistakes.values()) / max(card.slices[0].objects, 1))
+
+
+def _share_right(each: Slice) -> float:
+    return (each.scores.get("recall") or each.scores["accuracy"]).value
+
+
+def _large_errors(card: Scorecard) -> Iterator[Advice]:
+    usual = card.headline()["mean_error"]
+    for each in card.slices[1:]:
+        spot = WEAK_SPOTS.get((each.group, each.name))
+        if spot and each.objects >= FEW_OBJECTS and (error := each.scores["mean_error"].value) > 1.5 * usual + 1:
+            yield Advice(
+                spot[0], f"The mean error is {error:.1f} px on “{each.name}” frames, and {usual:.1f} on all.", spot[1]
+            )
 
 
 def _weak_spots(card: Scorecard) -> Iterator[Advice]:
     overall = card.slices[0]
     seen = set()
     candidates = [each for each in card.slices[1:] if FEW_OBJECTS <= each.objects < overall.objects]
-    for each in sorted(candidates, key=lambda each: each.scores["recall"].value):
-        recall = each.scores["recall"].value
-        found_elsewhere = overall.scores["recall"].value * overall.objects - recall * each.objects
+    for each in sorted(candidates, key=_share_right):
+        recall = _share_right(each)
+        found_elsewhere = _share_right(overall) * overall.objects - recall * each.objects
         elsewhere = found_elsewhere / (overall.objects - each.objects)
         spot = WEAK_SPOTS.get((each.group, each.name))
         if each.group == "class":
@@ -68,22 +87,23 @@ def _weak_spots(card: Scorecard) -> Iterator[Advice]:
 
 
 def diagnose(
-    valid: Scorecard, test: Scorecard, curves: pd.DataFrame, background_share: float, *, from_scratch: bool
+    valid: Scorecard, test: Scorecard, curves: pd.DataFrame, background_share: float, *, kept: int, from_scratch: bool
 ) -> list[Advice]:
     advice = []
     card = test if test.overall else valid
-    on_valid, on_test = valid.headline().get("map50"), test.headline().get("map50")
+    on_valid, on_test = _quality(valid), _quality(card)
     if not test.overall:
         evidence = "Valid also chose the epoch and the threshold, so its scores flatter the model."
         remedy = "Label recordings from the robot's own camera into data/raw/test, and run `botsight seal`."
         advice.append(Advice("No robot test yet", evidence, remedy))
-    advice += _weak_spots(card)
-    if on_valid is not None and on_test is not None and on_valid - on_test > GAP:
-        evidence = f"mAP50 is {on_valid:.2f} on valid but {on_test:.2f} on the robot's test set."
+    advice += (_large_errors if "mean_error" in card.headline() else _weak_spots)(card)
+    if on_valid - on_test > GAP:
+        name = "mAP50" if "map50" in card.headline() else "The share without a mistake"
+        evidence = f"{name} is {on_valid:.2f} on valid but {on_test:.2f} on the robot's test set."
         advice.append(Advice("Domain gap", evidence, "Train on new robot recordings from places like the test set's."))
-    alarms = 100 * card.mistakes["false alarm"] / card.slices[0].frames
+    alarms = 100 * card.mistakes.get("false alarm", 0) / card.slices[0].frames
     if alarms > 10 and background_share < 0.05:
         evidence = f"It sees {alarms:.0f} phantoms per 100 frames, and {background_share:.0%} of train is empty."
         remedy = "Add frames of the things that fool it, with empty label files, up to about 10% of train."
         advice.append(Advice("Too few backgrounds", evidence, remedy))
-    return [*advice, *_from_curves(curves, from_scratch)]
+    return [*advice, *_from_curves(curves, kept, _quality(valid), from_scratch)]

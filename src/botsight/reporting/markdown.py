@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from botsight.evaluation.scorecard import Score
 
+DIGITS = {"false_alarms": 1, "mse": 1, "mean_error": 2, "p95_error": 2}
+
 
 def code(value: object) -> str:
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split()) or " "
@@ -35,7 +37,7 @@ def document(*blocks: str) -> str:
 
 
 def figure(name: str, value: float, sign: str = "") -> str:
-    return f"{value:{sign}.{1 if name == 'false_alarms' else 3}f}"
+    return f"{value:{sign}.{DIGITS.get(name, 3)}f}"
 
 
 def with_interval(name: str, score: Score | None) -> str:

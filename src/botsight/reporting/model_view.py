@@ -57,6 +57,8 @@ class ModelView:
     suspects: list[Suspect]
     failure_batches: list[Batch]
     exported: Exported
+    remarks: list[str]
+    confusion: dict[tuple[str, str], int]
 
 
 def suspects(
@@ -89,9 +91,14 @@ def _worst(mistakes: pd.DataFrame, sessions: pd.Series, count: int) -> list[int]
 
 
 def gallery(
-    truth: Truth, matches: matching.Matches, chosen: float, frames: pd.DataFrame, adapted: Path, count: int
+    truth: Truth,
+    matches: matching.Matches,
+    mistakes: pd.DataFrame,
+    chosen: float,
+    frames: pd.DataFrame,
+    adapted: Path,
+    count: int,
 ) -> list[WrongFrame]:
-    mistakes = matching.mistakes(matches, chosen)
     worst = _worst(mistakes, truth.frames.session, count)
     rows = frames.set_index("path", drop=False).loc[truth.frames.path[worst]]
     boxes = truth.boxes.assign(path=truth.frames.path[truth.boxes.frame].to_numpy())

@@ -1,13 +1,14 @@
 """Gather what the stages wrote into `report.html`, and its short form `report.md`."""
 
 import logging
+from collections import Counter
 
 import pandas as pd
 
 from botsight import paths, tables
 from botsight.data import findings
 from botsight.deploy.record import Exported
-from botsight.evaluation import matching, scorecard, uses
+from botsight.evaluation import scorecard, uses
 from botsight.evaluation.calibrate import deciding_frames
 from botsight.evaluation.scorecard import TITLES
 from botsight.evaluation.truth import Truth
@@ -19,6 +20,7 @@ from botsight.reporting.summary import summary
 from botsight.review import failures
 from botsight.review.records import parse_provenance
 from botsight.settings import Report
+from botsight.tasks.choice import Task
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +29,22 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
     card, overall = model.card, model.card.slices[0]
     sides = {"Test (95% interval)": card, "Valid": model.valid} if model.split == "test" else {"Valid": card}
     by_class = [each for each in card.slices if each.group == "class" and each.objects]
-    shown = ("map50", "precision", "recall")
+    shown = [
+        name
+        for name in ("map50", "precision", "recall", "mean_error", "p95_error")
+        if by_class and name in by_class[0].scores
+    ]
+    chosen = f", with a threshold of {card.threshold:g} chosen on valid" if card.threshold else ""
     return document(
         "# Model report" if model.split == "test" else "# Model report: no robot test yet",
-        f"Scored on {overall.frames} {model.split} frames at {data.camera}, with a threshold of {card.threshold:g} "
-        f"chosen on valid. {' '.join(map(plain, card.notes))}".strip(),
+        f"Scored on {overall.frames} {model.split} frames at {data.camera}{chosen}. "
+        f"{' '.join(map(plain, [*card.notes, *model.remarks]))}".strip(),
         table(
             ["Score", *sides],
             (
                 [title, *(with_interval(name, s.slices[0].scores.get(name)) for s in sides.values())]
                 for name, title in TITLES.items()
+                if name in overall.scores
             ),
         ),
         table(
@@ -50,7 +58,7 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
         "\n".join(f"- **{each.title}.** {plain(each.evidence)} {each.remedy}" for each in model.advice),
         failure_batches(model.failure_batches, "an earlier model").replace("###", "##", 1),
         "## Export",
-        f"{code(str(paths.ONNX))} is {model.exported.megabytes:.1f} MB, and scores as the trained model does.",
+        f"{code(str(paths.ONNX))} is {model.exported.megabytes:.3g} MB, and scores as the trained model does.",
         "## Data",
         f"{data.total} raw frames: {', '.join(f'{count} {fate}' for fate, count in data.counts.items())}.",
         "\n".join(
@@ -62,7 +70,7 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
     )
 
 
-def report(settings: Report) -> None:
+def report(task: Task, settings: Report) -> None:
     valid, test = scorecard.read(paths.VALID_SCORES), scorecard.read(paths.TEST_SCORES)
     provenance = parse_provenance(paths.PROVENANCE.read_bytes(), str(paths.PROVENANCE))
     frames, curves = tables.read(paths.SPLIT, "frames"), pd.read_csv(paths.CURVES)
@@ -77,7 +85,8 @@ def report(settings: Report) -> None:
         split, card, detections = "valid", valid, paths.VALID_DETECTIONS
         truth = deciding_frames(Truth.read(paths.VALID_TRUTH))
     shown = pd.read_parquet(detections, filters=[("score", ">=", min(model_view.LEAST_SHOWN, card.threshold))])
-    matches = matching.match(truth.boxes, shown)
+    scorer = task.scorer()
+    matches = scorer.match(truth, shown)
     from_scratch = provenance.training["start"]["hash"] is None
     model = model_view.ModelView(
         split=split,
@@ -85,14 +94,31 @@ def report(settings: Report) -> None:
         valid=valid,
         provenance=provenance,
         seal_uses=uses.count(uses.read(), test.seal),
-        advice=diagnosis.diagnose(valid, test, curves, data.background_share, from_scratch=from_scratch),
+        advice=diagnosis.diagnose(
+            valid,
+            test,
+            curves,
+            data.background_share,
+            kept=provenance.training["best_epoch"],
+            from_scratch=from_scratch,
+        ),
         curves=curves.to_dict("list"),
         steps=model_view.slider_steps(matches, card.threshold, len(truth.frames)),
-        gallery=model_view.gallery(truth, matches, card.threshold, frames, paths.ADAPTED, settings.gallery),
+        gallery=model_view.gallery(
+            truth,
+            matches,
+            scorer.mistakes(matches, card.threshold),
+            card.threshold,
+            frames,
+            paths.ADAPTED,
+            settings.gallery,
+        ),
         suspects=model_view.suspects(doubted, frames, boxes, paths.ADAPTED, valid.classes),
         failure_batches=failures.by_batch(standings, {frame.key for frame in standings if frame.last_right}),
+        remarks=task.remarks(deciding_frames(Truth.read(paths.VALID_TRUTH)), truth),
+        confusion=Counter(scorer.confusion(matches, card.threshold, truth.classes)),
         exported=Exported.read(paths.EXPORT_RECORD),
     )
     write_atomic(paths.REPORT_HTML, html.page(data, model))
     write_atomic(paths.REPORT_MD, _short_form(data, model))
-    log.info("%s", summary())
+    log.info("%s", "\n".join([*model.remarks, summary()]))

@@ -50,7 +50,14 @@ def _headline(review: Review) -> str:
         else:
             head.append(f"{side.capitalize()}, now")
             columns.append({name: with_interval(name, score) for name, score in scores.items()})
-    return table(head, ([title, *(column.get(name, "") for column in columns)] for name, title in TITLES.items()))
+    return table(
+        head,
+        (
+            [title, *(column.get(name, "") for column in columns)]
+            for name, title in TITLES.items()
+            if any(name in column for column in columns)
+        ),
+    )
 
 
 def _changes(title: str, changes: list[Change]) -> str:
@@ -65,7 +72,11 @@ def _counts(title: str, changes: list[Change]) -> str:
 
 
 def _slices(differences: list[Difference], *groups: str) -> str:
-    wanted = [e for e in differences if e.group in groups and (e.score == "recall" or e.group in ("class", "content"))]
+    wanted = [
+        e
+        for e in differences
+        if e.group in groups and (e.score in ("recall", "accuracy", "mean_error") or e.group in ("class", "content"))
+    ]
     rows = ([f"{e.group} {code(e.name)}", TITLES[e.score], _step(e), _change(e)] for e in wanted if e.score != "f1")
     return table(["Slice", "Score", "Test", "Change (95%)"], rows, most=100)
 

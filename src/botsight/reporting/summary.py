@@ -16,5 +16,10 @@ def summary() -> str:
         f"  {scorecard.TITLES[name]:<28} {with_interval(name, score)}" for name, score in card.slices[0].scores.items()
     ]
     return "\n".join(
-        [f"{head}, at a threshold of {card.threshold:g}:", *lines, *card.notes, f"Report: {paths.REPORT_HTML}"]
+        [
+            f"{head}, at a threshold of {card.threshold:g}:" if card.threshold else f"{head}:",
+            *lines,
+            *card.notes,
+            f"Report: {paths.REPORT_HTML}",
+        ]
     )

@@ -10,7 +10,7 @@ from botsight.data import seal
 from botsight.data.listing import list_files
 from botsight.errors import BotsightError
 from botsight.evaluation import intervals, uses
-from botsight.evaluation.scorecard import TITLES, Score, Scorecard
+from botsight.evaluation.scorecard import LOWER_IS_BETTER, TITLES, Score, Scorecard
 from botsight.review import changes
 from botsight.review.failures import Batch, by_batch
 from botsight.review.failures import parse as parse_standings
@@ -71,7 +71,7 @@ def differences(old: Scorecard, new: Scorecard) -> list[Difference]:
             interval = intervals.of_difference(after.value - earlier.value, *paired)
             verdict: Verdict = "not distinguishable"
             if interval and (interval[0] > 0 or interval[1] < 0):
-                verdict = "better" if (interval[0] > 0) != (name == "false_alarms") else "worse"
+                verdict = "better" if (interval[0] > 0) != (name in LOWER_IS_BETTER) else "worse"
             rounded = interval and (round(interval[0], 4), round(interval[1], 4))
             values = {"old": earlier.value, "new": after.value, "interval": rounded, "verdict": verdict}
             found.append(Difference.model_validate({"group": each.group, "name": each.name, "score": name, **values}))
@@ -99,9 +99,9 @@ def _floor_faults(scored: Scorecard, gate: settings.Gate) -> list[str]:
     reached = scored.headline()
     faults = []
     for name, bound in gate.floors.items():
-        if name not in reached:
+        if not reached:
             faults.append(f"Floor missed. gate.floors sets {name}, but there is no test set to show it.")
-        elif reached[name] > bound if name == "false_alarms" else reached[name] < bound:
+        elif (scored.value_of(name, "gate.floors") - bound) * (1 if name in LOWER_IS_BETTER else -1) > 0:
             faults.append(f"Floor missed. {TITLES[name]} is {reached[name]:.3f}; gate.floors asks for {bound:g}.")
     return faults
 
@@ -112,6 +112,8 @@ def compare(revision: str) -> Review:
     new, made = here.scores(paths.TEST_SCORES), here.provenance()
     if not new or not made:
         raise BotsightError("There are no results here to compare. Run `dvc repro` first.")
+    if new.overall:
+        new.value_of(gate.score, "gate.score")
     old, was_made = base.scores(paths.TEST_SCORES), base.provenance()
     if was_made and not old:
         raise BotsightError(f"{revision} has a model but no {paths.TEST_SCORES}, so it cannot be compared.")

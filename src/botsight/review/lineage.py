@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from botsight import paths
 from botsight.errors import BotsightError
-from botsight.files import write_atomic
+from botsight.files import hash_file, write_atomic
 from botsight.review import history, records
 from botsight.review.history import Commit, Snapshot
 
@@ -64,7 +64,9 @@ def fetch_weights(version: Version) -> Path:
     import dvc.api
     from dvc.exceptions import DvcException
 
-    name, target = version.snapshot.name(paths.MODEL), paths.SCRATCH / "weights" / f"{version.made.model[:12]}.pt"
+    name, target = version.snapshot.name(paths.MODEL), paths.WEIGHTS / f"{version.made.model[:12]}.pt"
+    if target.exists() and hash_file(target) == version.made.model:
+        return target
     try:
         data = dvc.api.read(paths.MODEL.as_posix(), rev=version.snapshot.commit, mode="rb")
     except (DvcException, FileNotFoundError):

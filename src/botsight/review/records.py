@@ -26,6 +26,7 @@ class Provenance(BaseModel):
     model: str
     model_md5: str
     manifest: str
+    task: str = "detect"
     classes: list[str]
     camera: dict[str, Any]
     threshold: float

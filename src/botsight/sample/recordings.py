@@ -1,12 +1,11 @@
 """The sample's sessions, saved as a phone, a robot and two labelling tools would save them."""
 
 import io
-import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +19,7 @@ from botsight.errors import BotsightError
 from botsight.files import sync_folder
 from botsight.geometry import Array, turn_pixels
 from botsight.parallel import ordered_map
+from botsight.params_file import as_yaml, set_params
 from botsight.sample.render import Sighting, View, render
 from botsight.sample.world import CLASSES, make_world
 
@@ -49,6 +49,15 @@ class Session(NamedTuple):
     @property
     def start(self) -> datetime:
         return datetime(2026, 3, 2, 9) + timedelta(hours=self.number)
+
+
+class Sample(NamedTuple):
+    """`files` renders a session. `settings` are what its labels need in `params.yaml`."""
+
+    files: Callable[[Session, np.random.Generator], Files]
+    sessions: list[Session]
+    failures: Session
+    settings: dict[str, Any]
 
 
 SESSIONS = [
@@ -141,23 +150,30 @@ def _drive(session: Session, rng: np.random.Generator) -> Files:
         yield "labels/classes.txt", "".join(f"{name}\n" for name in TOOL_CLASSES).encode()
 
 
-def write_session(session: Session) -> None:
+def _photos_or_drive(session: Session, rng: np.random.Generator) -> Files:
+    return (_photos if session.source == "phone" else _drive)(session, rng)
+
+
+OBJECTS = Sample(_photos_or_drive, SESSIONS, FAILURES, {"convert.classes": list(CLASSES)})
+
+
+def write_session(job: tuple[Sample, Session]) -> None:
     """Rendered aside and moved in whole, so that a session that exists is complete."""
     cv2.setNumThreads(0)
-    aside = paths.SCRATCH / "sample" / session.folder
+    sample, session = job
     sync_folder(
-        aside, (_photos if session.source == "phone" else _drive)(session, np.random.default_rng(session.number))
+        aside := paths.SCRATCH / "sample" / session.folder, sample.files(session, np.random.default_rng(session.number))
     )
     shutil.move(aside, paths.RAW / session.folder)
 
 
-def write_sample(*, failures: bool) -> None:
+def write_sample(sample: Sample, *, failures: bool) -> None:
     for source in paths.SOURCES:
         real = [file for file in list_files(paths.RAW, source) if not file.startswith(f"{source}/{SYNTHETIC}")]
         if real:
             raise BotsightError(
                 f"{paths.RAW / real[0]} is not part of the sample, and synthetic frames never go among real ones. "
-                f"Try the sample in a workspace of its own: `botsight init DIR --classes {','.join(CLASSES)}`."
+                "Try the sample in a workspace of its own, from `botsight init`."
             )
     workspace.prepare_data_folders()
     recorded = split_record.read(paths.SPLIT_RECORD)
@@ -166,11 +182,14 @@ def write_sample(*, failures: bool) -> None:
         if not folder.is_dir() and not only_ever_the_sample:
             raise BotsightError(f"{folder} is tracked but not here. Run `dvc pull` or `dvc checkout` first.")
         folder.mkdir(exist_ok=True)
-    if not set(CLASSES) <= set(settings.load(settings.Convert).classes):
-        workspace.set_params({"classes": json.dumps(CLASSES)})
-        log.info("Set convert.classes in %s to the sample's: %s", paths.PARAMS, ", ".join(CLASSES))
-    missing = [s for s in [*SESSIONS, *([FAILURES] if failures else [])] if not (paths.RAW / s.folder).exists()]
-    list(ordered_map(write_session, missing, "rendering the synthetic sample"))
+    wanted = sample.settings if not any(paths.RAW.glob("*/*")) else {}
+    if set(sample.settings["convert.classes"]) <= set(settings.load(settings.Convert).classes) and len(wanted) == 1:
+        wanted = {}
+    if wanted:
+        set_params(wanted)
+        log.info("Set in %s for the sample: %s", paths.PARAMS, as_yaml(wanted))
+    missing = [s for s in [*sample.sessions, *[sample.failures] * failures] if not (paths.RAW / s.folder).exists()]
+    list(ordered_map(write_session, [(sample, session) for session in missing], "rendering the synthetic sample"))
     log.info(
         "Rendered %d synthetic frames in %d sessions into %s", sum(s.frames for s in missing), len(missing), paths.RAW
     )

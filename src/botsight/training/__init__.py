@@ -1,1 +1,1 @@
-"""Training a detector on `data/dataset`."""
+"""Training a model on `data/dataset`."""

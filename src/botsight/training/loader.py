@@ -12,6 +12,8 @@ from botsight.camera import channels_first, input_size, pad, read_frame
 from botsight.geometry import Array, from_centres, to_centres
 from botsight.settings import Train
 from botsight.training import augment
+from botsight.training.job import epoch_order, label_rows
+from botsight.training.ranks import RANK, RANKS
 
 PAIRED = 0.85
 
@@ -28,10 +30,7 @@ class Frames(Dataset[dict[str, Any]]):
         self.frame_wh = width, height
         self.size_wh = input_size(self.frame_wh, stride)
         self.emphasis: Array | None = None
-        self.rows = []
-        for image in images:
-            text = (image.parent.parent / "labels" / f"{image.stem}.txt").read_text()
-            self.rows.append(np.array(text.split(), float).reshape(-1, 5))
+        self.rows = list(map(label_rows, images))
         # The trainer looks here for the most boxes in a frame.
         self.labels = [{"cls": rows[:, :1], "bboxes": rows[:, 1:]} for rows in self.rows]
 
@@ -96,17 +95,20 @@ class Epochs(Sampler[Turn]):
         self.count, self.seed, self.emphasis, self.epoch = count, seed, emphasis, 0
 
     def __len__(self) -> int:
-        return self.count
+        return len(range(RANK, self.count, RANKS)) if self.seed is None else self.count // RANKS
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
 
     def __iter__(self) -> Iterator[Turn]:
-        order = np.arange(self.count)
         rng = np.random.default_rng([self.seed or 0, self.epoch])
-        if self.emphasis is not None:
-            # Even steps from a random start, so that each frame gets its due to within one showing.
-            order = np.searchsorted(np.cumsum(self.emphasis)[:-1], order + rng.random(), "right")
+        order = epoch_order(self.count, self.emphasis, rng)
         showings = np.arange(self.count) - np.searchsorted(order, order)
         turns = [(self.epoch, index, showing) for index, showing in zip(order.tolist(), showings.tolist(), strict=True)]
-        return iter(turns if self.seed is None else [turns[place] for place in rng.permutation(self.count)])
+        if self.seed is not None:
+            turns = [turns[place] for place in rng.permutation(self.count)]
+        # Each GPU takes its share. In training they all take as many steps.
+        return iter(turns[RANK::RANKS][: len(self)])
 
 
 def batches(frames: Frames, size: int, workers: int) -> DataLoader[dict[str, Any]]:
@@ -118,5 +120,5 @@ def batches(frames: Frames, size: int, workers: int) -> DataLoader[dict[str, Any
         num_workers=workers,
         persistent_workers=workers > 0,
         # A last batch of one or two frames would jolt the batch norm statistics.
-        drop_last=frames.settings is not None and len(frames) > size,
+        drop_last=frames.settings is not None and len(frames) > size * RANKS,
     )

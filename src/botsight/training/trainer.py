@@ -1,25 +1,23 @@
 """Ultralytics' trainer, fed at the camera's shape, on every core, and with checkpoints that survive a kill."""
 
 import copy
-import io
 import logging
 import time
-import zlib
 from pathlib import Path
 from typing import Any
 
-from botsight import yolo
+from botsight import devices, yolo  # noqa: F401
 
 # isort: split
 import torch
 from tqdm import tqdm
 from ultralytics.models.yolo.detect import DetectionTrainer, DetectionValidator
 
-from botsight.files import write_atomic
 from botsight.parallel import cores
 from botsight.settings import Train
 from botsight.training import loader
-from botsight.training.weights import Start
+from botsight.training.job import Start, keep_state, kept_state
+from botsight.training.ranks import RANK, RANKS
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +48,7 @@ class Validator(DetectionValidator):  # type: ignore[misc]
 
     def preprocess(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch = super().preprocess(batch)
-        return {**batch, "img": yolo.channels_last(batch["img"])}
+        return {**batch, "img": devices.channels_last(batch["img"])}
 
     def plot_val_samples(self, *_: object) -> None:
         pass
@@ -71,22 +69,38 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         folder: Path,
     ) -> None:
         self.frames, self.description = {"train": train, "val": valid}, description
-        self.state_file = folder / "state.bin"
-        self.bf16 = yolo.has_bf16(device)
+        self.folder, self.network = folder, start.model
+        self.bf16 = devices.has_bf16(device)
         self.best_state: dict[str, torch.Tensor] = {}
         self.best_epoch = 0
         # Valid seldom shows what a short retrain is for, and would choose the epoch that has learnt it least.
         self.keeps_last = bool(settings.parent)
         self.resumed_at: list[int] = []
-        own = {"model", "device", "lr0", "flip_pairs", "close_mosaic", "parent", "parent_epochs"}
+        own = {
+            "model",
+            "device",
+            "lr0",
+            "flip_pairs",
+            "close_mosaic",
+            "parent",
+            "parent_epochs",
+            "sources",
+            "pooling",
+            "activation",
+            "linear_layers",
+        }
         super().__init__(
             overrides={
                 **settings.model_dump(exclude=own),
                 "model": start.name,
                 "data": "data/dataset/data.yaml",
-                "device": str(device.index or 0) if device.type == "cuda" else device.type,
+                "device": settings.device
+                if RANKS > 1
+                else str(device.index or 0)
+                if device.type == "cuda"
+                else device.type,
                 "imgsz": max(train.size_wh),
-                "lr0": settings.lr0 or start.learning_rate * (5 if settings.optimizer == "SGD" else 1),
+                "lr0": start.rate(settings),
                 "freeze": list(start.frozen) or None,
                 # A step for every batch. The default gives a 300-frame set five steps an epoch.
                 "nbs": settings.batch,
@@ -128,7 +142,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch = {**super().preprocess_batch(batch)}
-        batch["img"] = yolo.channels_last(batch["img"])
+        batch["img"] = devices.channels_last(batch["img"])
         if self.bf16:
             # The caller's autocast block, which refuses bfloat16 on a CPU, undoes both when it ends.
             torch.set_autocast_dtype(self.device.type, torch.bfloat16)
@@ -150,9 +164,11 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
             return super().validate()
 
     def _begin_epoch(self) -> None:
-        self.train_loader.sampler.epoch = self.epoch
+        self.train_loader.sampler.set_epoch(self.epoch)
         self.epoch_began = time.monotonic()
-        self.progress = tqdm(desc=f"Epoch {self.epoch + 1}", total=len(self.train_loader), delay=20, mininterval=5)
+        self.progress = tqdm(
+            desc=f"Epoch {self.epoch + 1}", total=len(self.train_loader), delay=20, mininterval=5, disable=bool(RANK)
+        )
 
     def save_model(self) -> bool:
         self.progress.close()
@@ -160,7 +176,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
             self.best_state, self.best_epoch = copy.deepcopy(self.ema.ema.state_dict()), self.epoch + 1
         state = {
             "epoch": self.epoch,
-            "model": self.model.state_dict(),
+            "model": self.network.state_dict(),
             "ema": self.ema.ema.state_dict(),
             "updates": self.ema.updates,
             "optimizer": self.optimizer.state_dict(),
@@ -170,10 +186,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
             "resumed_at": self.resumed_at,
         }
         if not self.stop:
-            buffer = io.BytesIO()
-            torch.save(state, buffer)
-            data = buffer.getvalue()
-            write_atomic(self.state_file, data + zlib.crc32(data).to_bytes(4))
+            keep_state(self.folder, state)
         left = (time.monotonic() - self.epoch_began) * (self.epochs - self.epoch - 1)
         log.info(
             "Epoch %d/%d  loss %.3f  valid mAP50 %.3f  mAP50-95 %.3f  %d:%02d left",
@@ -184,12 +197,10 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
 
     def resume_training(self, _: object) -> None:
         """Go on from the last whole epoch. The folder is named after the data and settings, so these match."""
-        self.model.criterion = FullPrecisionLoss(self.model.init_criterion())
-        data = self.state_file.read_bytes() if self.state_file.exists() else b""
-        if zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
+        self.network.criterion = FullPrecisionLoss(self.network.init_criterion())
+        if not (state := kept_state(self.folder, self.device)):
             return
-        state = torch.load(io.BytesIO(data[:-4]), map_location=self.device, weights_only=True)
-        self.model.load_state_dict(state["model"])
+        self.network.load_state_dict(state["model"])
         self.ema.ema.load_state_dict(state["ema"])
         self.ema.updates = state["updates"]
         self.optimizer.load_state_dict(state["optimizer"])
@@ -199,13 +210,16 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         self.start_epoch = state["epoch"] + 1
         self.resumed_at = [*state["resumed_at"], self.start_epoch + 1]
         for _epoch in range(self.start_epoch):
-            self.model.criterion.update()
+            self.network.criterion.update()
         log.info("Resuming at epoch %d", self.start_epoch + 1)
 
     def final_eval(self) -> None:
         """Put the best epoch's weights back, and draw its curves and confusion matrix."""
         with torch.inference_mode():
-            self.ema.ema.load_state_dict(self.best_state)
+            self.ema.ema.load_state_dict(self.best_state or self.ema.ema.state_dict())
+            for tensor in self.ema.ema.state_dict().values() if RANKS > 1 else ():
+                torch.distributed.broadcast(tensor, 0)
         self.validator.args.plots, self.stopper.possible_stop = True, True
         self.validator(self)
-        self.plot_metrics()
+        if not RANK:
+            self.plot_metrics()

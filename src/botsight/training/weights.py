@@ -1,6 +1,5 @@
 """What `train.model` names, as a network for this data set's classes and channels."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_as
 from botsight import paths
 from botsight.errors import BotsightError
 from botsight.files import hash_file
+from botsight.training.job import Start
 
 RESNET = "timm/resnet18.a1_in1k"
 # The normalisation, the stem and the first stage. Their edge filters serve any task, and training them, at the
@@ -28,17 +28,6 @@ ALTERNATIVES = (
     "  yolo11n.pt, or another Ultralytics detector by name, from GitHub\n"
     "  yolo11n.yaml, to train from scratch with no download; that needs more frames"
 )
-
-
-@dataclass(frozen=True)
-class Start:
-    """`frozen` names the layers that are not trained. `hash` is that of the weights file, if any."""
-
-    model: Any
-    name: str
-    hash: str | None
-    learning_rate: float
-    frozen: tuple[str, ...] = ()
 
 
 def _resnet_layout(channels: int) -> dict[str, Any]:
@@ -90,20 +79,26 @@ def _resnet(classes: int, channels: int) -> Start:
     return Start(model, RESNET, hash_file(file), learning_rate=0.001, frozen=RESNET_FROZEN)
 
 
-def _checkpoint_file(name: str) -> Path:
-    path = Path(name).expanduser()
-    if path.is_file():
+def checkpoint_file(name: str, alternatives: str = ALTERNATIVES) -> Path:
+    name = name if Path(name).suffix else f"{name}.pt"
+    if (path := _on_disk(name)).is_file():
         return path
     if name not in GITHUB_ASSETS_NAMES:
-        raise BotsightError(f"train.model is {name!r}, which is no file and no Ultralytics model. {ALTERNATIVES}")
-    path = paths.SCRATCH / "weights" / name
+        raise BotsightError(f"train.model is {name!r}, which is no file and no Ultralytics model. {alternatives}")
+    path = paths.WEIGHTS / name
     try:
         path = Path(attempt_download_asset(path))
     except OSError:
         path.unlink(missing_ok=True)
     if not path.is_file():
-        raise BotsightError(f"{name} could not be downloaded. {ALTERNATIVES}")
+        raise BotsightError(f"{name} could not be downloaded. {alternatives}")
     return path
+
+
+def _on_disk(name: str) -> Path:
+    """A clone lacks the files that git does not hold, and looks for those in its workspace."""
+    path = Path(name).expanduser()
+    return paths.ORIGIN / path if not path.exists() and (paths.ORIGIN / path).exists() else path
 
 
 def _detector(layout: dict[str, Any], names: dict[int, str], channels: int, name: str) -> Any:
@@ -126,11 +121,11 @@ def starting_point(name: str, names: dict[int, str], channels: int) -> Start:
         return _resnet(len(names), channels)
     if name.endswith((".yaml", ".yml")):
         try:
-            model = _detector(yaml_model_load(Path(name).expanduser()), names, channels, name)
+            model = _detector(yaml_model_load(_on_disk(name)), names, channels, name)
         except (FileNotFoundError, KeyError, TypeError, ValueError, IndexError):
             raise BotsightError(f"train.model is {name!r}, which describes no model. {ALTERNATIVES}") from None
         return Start(model, Path(name).name, None, learning_rate=0.002)
-    file = _checkpoint_file(name if Path(name).suffix else f"{name}.pt")
+    file = checkpoint_file(name)
     parent: Any = yolo.load_model(file)
     on_resnet = parent.yaml.get("yaml_file") == "resnet18-yolo.yaml"
     if on_resnet and parent.yaml["channels"] != channels:

@@ -16,7 +16,7 @@ class Box(NamedTuple):
     """`label` is a class name, or a position in a class list. `where` points a reader to the box in its file.
 
     A `difficult` box is neither a miss nor a false alarm. A `crowd` is not trained on either. A shape that has a
-    `fault` only rejects its frame if its class is in use.
+    `fault` only rejects its frame if its class is in use. A `point` is such a shape to a detector.
     """
 
     label: str | int
@@ -25,6 +25,7 @@ class Box(NamedTuple):
     difficult: bool = False
     crowd: bool = False
     fault: str = ""
+    point: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ def _box(shape: dict[str, Any], where: str) -> Box:
         if kind == "circle":
             radius = math.hypot(xs[1] - xs[0], ys[1] - ys[0])
             xs, ys = [xs[0] - radius, xs[0] + radius], [ys[0] - radius, ys[0] + radius]
+        elif kind == "point":
+            return no_box(label, kind, where)._replace(xyxy=envelope(xs, ys), point=True)
         elif kind not in ("rectangle", "polygon", "mask", "rotation", "oriented_rectangle"):
             return no_box(label, kind, where)
         # A rectangle's corners are stored in the order they were clicked, so any order is right.

@@ -1,0 +1,137 @@
+"""What a sweep's settings ask for, and carrying out one run of it as a DVC experiment."""
+
+import copy
+import logging
+import re
+import shutil
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from botsight import paths, settings
+from botsight.automation import clone
+from botsight.errors import BotsightError
+from botsight.files import digest
+from botsight.params_file import as_yaml, set_params
+from botsight.review import history
+
+BASELINE = "baseline"
+# The stages up to the threshold. None of them looks at the test set's scores.
+SWEPT = ("ingest", "convert", "adapt", "dedupe", "validate", "split", "train", "calibrate")
+# The baseline's, which `dvc exp show` would else list as if they were each experiment's own.
+TEST_RESULTS = (paths.METRICS, paths.TEST_SCORES, paths.REPORT_MD)
+
+log = logging.getLogger(__name__)
+
+Changes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """`name` holds a digest of all that decides the result, so an experiment of that name need not run again."""
+
+    experiment: str
+    changes: Changes
+    seed: int
+    name: str
+    base: str
+    exports: bool
+
+    @property
+    def ref(self) -> str:
+        return f"refs/exps/{self.base[:2]}/{self.base[2:]}/{self.name}"
+
+
+def named(sweep: settings.Sweep) -> dict[str, Changes]:
+    cells = [dict(zip(sweep.grid, values, strict=True)) for values in product(*sweep.grid.values()) if values]
+    grid = {",".join(f"{key.partition('.')[2]}={as_yaml(v)}" for key, v in cell.items()): cell for cell in cells}
+    if BASELINE in sweep.experiments:
+        raise BotsightError(f"sweep.experiments names one `{BASELINE}`, which is always run. Give it another name.")
+    return {BASELINE: {}, **sweep.experiments, **grid}
+
+
+def _settled(params: dict[str, Any], name: str, changes: Changes) -> list[Any]:
+    """The settings of the swept stages with these changes, checked."""
+    params = copy.deepcopy(params)
+    for key, value in changes.items():
+        section, _, setting = key.partition(".")
+        if section not in SWEPT or not setting or key == "train.seed":
+            raise BotsightError(
+                f"The experiment `{name}` changes `{key}`. Name a setting such as train.mosaic, of one of "
+                f"{', '.join(SWEPT)}. The seeds are set by sweep.seeds."
+            )
+        params[section] = {**(params.get(section) or {}), setting: value}
+    try:
+        return [settings.parse(settings.sections()[section], params).model_dump(mode="json") for section in SWEPT]
+    except BotsightError as error:
+        raise BotsightError(f"In the experiment `{name}`: {error}") from None
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z]+", "-", name).strip("-")[:60] or "run"
+
+
+def plan(wanted: list[str], seeds: int | None) -> list[Run]:
+    """Seed by seed, so that a sweep which is cut short has tried every change."""
+    sweep, params = settings.load(settings.Sweep), settings.read_yaml(paths.PARAMS)
+    known = named(sweep)
+    if len(known) == 1:
+        raise BotsightError(
+            f"There is nothing to sweep. In {paths.PARAMS}, set sweep.experiments, as in "
+            "{mosaic: {train.mosaic: 0.5}}, or sweep.grid, as in {train.lr0: [0.001, 0.004]}."
+        )
+    if unknown := [name for name in wanted if name not in known]:
+        raise BotsightError(f"There is no experiment `{unknown[0]}`. Choose from: {', '.join(known)}.")
+    if not (base := history.resolve("HEAD")):
+        raise BotsightError("DVC's experiments start from a commit, and there is none yet. Commit the workspace.")
+    chosen = {name: changes for name, changes in known.items() if not wanted or name in (BASELINE, *wanted)}
+    settled = {name: _settled(params, name, changes) for name, changes in chosen.items()}
+    inputs = [*paths.RAW.glob("*.dvc"), paths.SPLIT_RECORD, paths.SEAL, *Path("stages").glob("*.*")]
+    state = [file.read_bytes() for file in sorted(inputs) if file.is_file()]
+    first = settings.load(settings.Train).seed
+    return [
+        Run(
+            *(name, changes, seed),
+            f"{_slug(name)}-seed{seed}-{digest(name, state, settled[name])[:6]}",
+            base,
+            exports=seed == first,
+        )
+        for seed in range(first, first + (seeds or sweep.seeds))
+        for name, changes in chosen.items()
+    ]
+
+
+def _lay_out(own: clone.Clone, run: Run) -> None:
+    """The workspace as it is now, committed or not, with the run's settings."""
+    own.reset(run.base)
+    listed = clone.run(own.origin, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    changed = clone.run(own.origin, "git", "diff", "-z", "--name-only", "--relative", "--no-renames", run.base)
+    for name in filter(None, {*listed.split("\0"), *changed.split("\0")}):
+        # Whatever else lies about uncommitted is none of the experiment's business.
+        if name in changed.split("\0") or name.startswith(("data/", "stages/", "dvc.")):
+            (own.root / name).unlink(missing_ok=True)
+            if (own.origin / name).is_file():
+                (own.root / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(own.origin / name, own.root / name)
+    for result in TEST_RESULTS:
+        (own.root / result).unlink(missing_ok=True)
+    own.make_empty_sources()
+    set_params({**run.changes, "train.seed": str(run.seed)}, own.root)
+    own.run("git", "add", "--all")
+
+
+def carry_out(root: Path, run: Run, cores: int | None = None) -> str | None:
+    """Gives the cause if it failed, so that one bad experiment does not stop the others."""
+    targets = ["provenance", *(["export"] if run.exports else [])]
+    try:
+        with clone.claim_any(root, "sweep") as own:
+            _lay_out(own, run)
+            # A run that was cut off before it handed its result back left this name taken.
+            own.run("git", "update-ref", "-d", run.ref)
+            env = {"BOTSIGHT_WORKERS": str(cores)} if cores else {}
+            own.run("dvc", "exp", "run", "--name", run.name, *targets, env=env)
+            own.hand_back(run.ref, run.ref)
+    except (BotsightError, OSError) as error:
+        return f"{run.experiment}, seed {run.seed}: {error}"
+    return None

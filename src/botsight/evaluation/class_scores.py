@@ -1,0 +1,70 @@
+"""Scores for one class a frame: accuracy, recall by class, and what was taken for what."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from botsight.evaluation import intervals
+from botsight.evaluation.matching import Matches, paired
+from botsight.evaluation.scorecard import Score, Slice
+from botsight.evaluation.scores import Scorer
+from botsight.evaluation.truth import Truth
+from botsight.geometry import Array
+from botsight.settings import Calibrate
+
+
+class ClassScorer(Scorer):
+    KINDS = ("wrong class",)
+
+    @staticmethod
+    def match(truth: Truth, found: pd.DataFrame) -> Matches:
+        return paired(truth.boxes, found, ["frame"], lambda pairs: pairs.class_id == pairs.class_id_b)
+
+    @staticmethod
+    def choose(matches: Matches, settings: Calibrate) -> tuple[float, str | None]:
+        return 0, None
+
+    @staticmethod
+    def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
+        return matches.objects.loc[matches.objects.found_at < 0, ["frame", "class_id"]].assign(kind="wrong class")
+
+    @staticmethod
+    def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tuple[str, str]]:
+        pairs = matches.objects.merge(matches.detections, on="frame", suffixes=("", "_b"))
+        return [(classes[a], classes[b]) for a, b in zip(pairs.class_id, pairs.class_id_b, strict=True)]
+
+    def _mean_recall(self) -> Score:
+        """Unlike accuracy, it is not won by always naming the commonest class."""
+        classes = [self.object_class == class_id for class_id in np.unique(self.object_class)]
+        found, present = (
+            np.array([self._count(self.object_session[own & which]) for own in classes]) for which in (self.found, True)
+        )
+        recalls = found.sum(1, keepdims=True) / present.sum(1, keepdims=True)
+        left = present.sum(1, keepdims=True) - present
+        without = np.where(left, (found.sum(1, keepdims=True) - found) / np.maximum(left, 1), recalls).mean(0)
+        value = float(recalls.mean())
+        return self._score(
+            value, np.arange(len(without)), without, intervals.of_share(value, without.tolist(), int(present.sum()))
+        )
+
+    def measure(self, group: str, frames: Array, objects: Array, detections: Array) -> dict[str, Score]:
+        if not objects.any():
+            return {}
+        hits, present = (self._count(self.object_session[objects & which]) for which in (self.found, True))
+        if group == "class":
+            named = self._count(self.detection_session[detections])
+            return {"recall": self._ratio(hits, present), "precision": self._ratio(hits, named)}
+        return {"accuracy": self._ratio(hits, present)} | (
+            {"mean_recall": self._mean_recall()} if group == "all" else {}
+        )
+
+    def object_slices(self) -> Iterator[Slice]:
+        yield from ()
+
+
+def suspects(truth: Truth, found: pd.DataFrame) -> pd.DataFrame:
+    """The frames that the model gives another class, the surest first."""
+    wrong = found[found.class_id != found.frame.map(truth.boxes.set_index("frame").class_id)]
+    wrong = wrong.assign(kind="swapped", doubt=wrong.score, path=truth.frames.path[wrong.frame].to_numpy())
+    return wrong.sort_values("doubt", ascending=False, kind="stable").drop(columns="frame")

@@ -1,0 +1,1 @@
+"""`botsight label`: a local page for clicking points."""

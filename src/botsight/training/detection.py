@@ -1,0 +1,99 @@
+"""Fine-tune a YOLO detector."""
+
+import copy
+import logging
+import shutil
+from importlib.metadata import version
+from typing import Any
+
+from botsight import devices, yolo  # noqa: F401
+
+# isort: split
+import pandas as pd
+import torch
+from ultralytics.utils import YAML
+
+from botsight import paths
+from botsight.camera import read_frame
+from botsight.files import write_atomic
+from botsight.settings import Train
+from botsight.training import loader, ranks, weights
+from botsight.training.job import Fitted, Job, Start
+from botsight.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+def _checkpoint(trainer: Trainer, args: dict[str, Any]) -> dict[str, Any]:
+    """What plain Ultralytics loads, without the date, paths and git remote that its own checkpoints carry."""
+    model = copy.deepcopy(trainer.ema.ema).cpu().half().to(memory_format=torch.contiguous_format)
+    model.args, model.criterion, model.pt_path = args, None, None
+    head = model.model[-1]
+    head.shape, head.anchors, head.strides = None, torch.empty(0), torch.empty(0)
+    return {
+        "model": model,
+        "train_args": args,
+        "version": version("ultralytics"),
+        "license": "AGPL-3.0 (https://ultralytics.com/license)",
+    }
+
+
+def _keep_plots(trainer: Trainer, args: dict[str, Any]) -> pd.DataFrame:
+    paths.TRAINING_PLOTS.mkdir(parents=True, exist_ok=True)
+    for picture in trainer.save_dir.glob("*.png"):
+        shutil.copy(picture, paths.TRAINING_PLOTS)
+    YAML.save(paths.TRAINING_PLOTS / "args.yaml", args)
+    results = pd.read_csv(trainer.csv).drop(columns="time")
+    write_atomic(paths.TRAINING_PLOTS / "results.csv", results.to_csv(index=False, lineterminator="\n"))
+    curves = {
+        "epoch": results.epoch,
+        "train_loss": results.filter(like="train/").sum(axis=1),
+        "valid_loss": results.filter(like="val/").sum(axis=1),
+        "valid_map50": results["metrics/mAP50(B)"],
+        "valid_map50_95": results["metrics/mAP50-95(B)"],
+    }
+    return pd.DataFrame(curves)
+
+
+class DetectorLearner:
+    def start(self, model: str, names: list[str], shape: tuple[int, ...], settings: Train) -> Start:
+        return weights.starting_point(model, dict(enumerate(names)), shape[2] if shape[2:] else 1)
+
+    def fit(self, job: Job) -> Fitted | None:
+        settings, channels = job.settings, 1 if read_frame(job.training[0].read_bytes()).ndim == 2 else 3
+        if (count := len(settings.device.split(","))) > ranks.RANKS:
+            # Else each process would try to remove it.
+            (job.folder / "results.csv").unlink(missing_ok=True)
+            ranks.launch(count)
+            return None
+        stride = max(32, int(job.start.model.stride.max()))
+        training = loader.Frames(job.training, stride, settings, job.mirrored)
+        training.emphasis, valid = job.emphasis, loader.Frames(job.valid, stride, None, job.mirrored)
+        names = dict(enumerate(job.names))
+        description = {"train": "train", "val": "valid", "names": names, "nc": len(names), "channels": channels}
+        trainer = Trainer(job.start, training, valid, description, settings, job.device, job.folder)
+        precision = "bfloat16" if trainer.bf16 else "float32"
+        log.info(
+            "Training %s on %s in %s: %d frames at %dx%dx%d, %d to choose the epoch",
+            *(
+                job.start.name,
+                job.device.type.upper(),
+                precision,
+                len(training),
+                *training.size_wh,
+                channels,
+                len(valid),
+            ),
+        )
+        trainer.train()
+        if ranks.RANK:
+            return None
+        args = vars(trainer.args) | {
+            "close_mosaic": settings.close_mosaic,
+            "save_dir": None,
+            "name": None,
+            "workers": 0,
+        }
+        return Fitted(
+            _checkpoint(trainer, args), _keep_plots(trainer, args), trainer.best_epoch, trainer.resumed_at, precision
+        )

@@ -1,0 +1,28 @@
+"""Several GPUs. Ultralytics trains on them with one process each, which is started here to run the same `train`."""
+
+import os
+import socket
+import subprocess
+import sys
+
+from botsight import paths, settings
+from botsight.console import speaking
+
+RANK, RANKS = (int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])) if "LOCAL_RANK" in os.environ else (0, 1)
+
+
+def launch(count: int) -> None:
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    options = f"--nproc-per-node={count}", "--master-addr=127.0.0.1", f"--master-port={port}"
+    if subprocess.run([sys.executable, "-m", "torch.distributed.run", *options, "-m", __spec__.name]).returncode:
+        raise OSError(f"training on {count} GPUs failed; the cause is above")
+
+
+if __name__ == "__main__":
+    from botsight.tasks import choice
+    from botsight.training.train import train
+
+    with speaking():
+        train(choice.current(), paths.DATASET, settings.load(settings.Train))
