@@ -4,9 +4,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 # Installs Debian packages where that needs no password, and fails elsewhere.
 apt_install = { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
-	&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1) >/dev/null; }
+	&& DEBIAN_FRONTEND=noninteractive apt-get install -o DPkg::Lock::Timeout=300 -y -qq $(1) >/dev/null; }
 
-.PHONY: demo test pins
+.PHONY: demo test lint servers pins
 
 demo: .venv/installed
 	.venv/bin/botsight sample
@@ -15,17 +15,26 @@ demo: .venv/installed
 	@echo
 	@.venv/bin/botsight scores
 
-test: .venv/installed
-	@command -v chromium >/dev/null || $(call apt_install,chromium) || echo 'Install Chromium to test the report page too.'
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint servers
+	.venv/bin/pytest --numprocesses 2 --maxschedchunk 1
+
+lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+
+# The programs that some tests drive. Without one, its tests are skipped.
+servers:
+	@command -v chromium >/dev/null || $(call apt_install,chromium) || echo 'Install Chromium to test the pages too.'
+	@command -v weed >/dev/null || test -x .tools/bin/weed \
+		|| micromamba create --quiet --yes --prefix $(CURDIR)/.tools --channel conda-forge seaweedfs=4.18 >/dev/null \
+		|| echo 'Install SeaweedFS to test an S3 remote too.'
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "botsight needs Python 3.11 or newer")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	.venv/bin/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@.venv/bin/python -c 'import cv2' 2>/dev/null || $(call apt_install,libgl1 libglib2.0-0) \
 		|| { echo 'OpenCV needs libGL. On Debian or Ubuntu: sudo apt-get install libgl1 libglib2.0-0'; exit 1; }
 	@touch $@

@@ -35,6 +35,16 @@ def worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
     return isinstance(state.result(raise_on_failure=False), OSError)
 
 
+def without_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and isinstance(record.exc_info[1], BotsightError | OSError):
+        record.exc_info = None
+    return True
+
+
+for logger in ("prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(logger).addFilter(without_traceback)
+
+
 def step(name: str, work: Any, *arguments: Any) -> Any:
     retried = task(
         retries=3, retry_delay_seconds=[2, 30, 300], retry_condition_fn=worth_retrying, cache_policy=NO_CACHE
@@ -70,7 +80,7 @@ def retrain(inbox: str = "inbox", base: str = "main", push: bool = False) -> str
         if not (branch := job.branch() or train_and_commit(own, job)):
             return f"There is no finished upload, and the results on {base} are up to date."
         if push and branch.startswith(retraining.ACCEPTED):
-            step("push", retraining.push, branch)
+            step("push", retraining.push, own, branch)
         return f"The result is on the branch {branch}."
 
 

@@ -1,14 +1,14 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-0fbb0c7ddb434bcb
-calibrate: v1-01c4cfbde41d74a4
-convert: v1-23e0dd8d72f3d93c
-dedupe: v1-c59cd80845cf43f0
-evaluate: v1-536a0207722ba0ff
-export: v1-f7e4656b1521d6d7
-ingest: v1-cee2987d55489c23
-provenance: v1-a5642bd007e5aab3
-recheck: v1-fe73cbfab74c1915
-report: v1-d562767101d25bda
-split: v1-0831fa8bad3323d2
-train: v1-13d13a99ad9fd932
-validate: v1-e8c399e42860115a
+adapt: v1-f48788fa75e8e275
+calibrate: v1-9522113007d2a974
+convert: v1-01e6f790c467a2e1
+dedupe: v1-04197e0c6fa79ba8
+evaluate: v1-6431b5fdac601e8f
+export: v1-9ce769f3cd2d4e1d
+ingest: v1-33bf279b732dd29e
+provenance: v1-e7b81301d5ba6216
+recheck: v1-4e3d8c6384ed19c6
+report: v1-190f1c65b34b8478
+split: v1-d0010077f2bb5f36
+train: v1-cf2faf2eee305879
+validate: v1-b063a0e4289f8f3a

@@ -1,33 +1,82 @@
 """Two ways to run a workspace: the real `dvc repro`, and the same stage scripts in this process, which is quick."""
 
 import csv
+import functools
 import json
 import os
+import pickle
 import re
 import runpy
 import shutil
+import signal
+import socket
 import subprocess
 import sys
+import time
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scenes
+from filelock import FileLock
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parent.parent
 DATA_STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split")
+MODEL_STAGES = ("train", "calibrate", "provenance", "evaluate", "export", "recheck", "report")
 
 # Two tests run at a time, and torch crawls when its threads outnumber the free cores.
 os.environ["BOTSIGHT_WORKERS"] = "1"
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly run of the DAG go to the same worker."""
-    for item in items:
-        for fixture in {"trained", "undisturbed"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(fixture))
+    """The long tests go first, so that no worker is left with one at the end."""
+    long = ("walk_round", "served_flow", "sweep_resumes", "after_a_kill", "same_input", "only_what_changed")
+    items.sort(key=lambda item: not any(word in item.name for word in long))
+
+
+def shared(make):
+    """A fixture whose workspace is made once, by whichever worker needs it first. Copy it to change it."""
+
+    @functools.wraps(make)
+    def once(tmp_path_factory, **others):
+        base = tmp_path_factory.getbasetemp()
+        note = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"{make.__name__}.pickle"
+        with FileLock(note.with_suffix(".lock")):
+            if not note.exists():
+                note.write_bytes(pickle.dumps(make(tmp_path_factory=tmp_path_factory, **others)))
+        return pickle.loads(note.read_bytes())
+
+    return pytest.fixture(scope="session")(once)
+
+
+def clean_environment():
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(("PYTEST", "GIT_", "YOLO"))}
+    clean["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{clean['PATH']}"
+    for role in ("AUTHOR", "COMMITTER"):
+        clean |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
+    return clean
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s"
+        time.sleep(0.1)
+    return result
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Workspace:
@@ -46,16 +95,26 @@ class Workspace:
 
     def run(self, *command, ok=True, env=None):
         """Returns all that was printed. A clean environment, because Ultralytics behaves better under pytest."""
-        clean = {key: value for key, value in os.environ.items() if not key.startswith(("PYTEST", "GIT_", "YOLO"))}
-        clean["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{clean['PATH']}"
-        for role in ("AUTHOR", "COMMITTER"):
-            clean |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
-        done = subprocess.run(command, cwd=self.root, env=clean | (env or {}), capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.root, env=clean_environment() | (env or {}), capture_output=True, text=True
+        )
         output = done.stdout + done.stderr
         assert (done.returncode == 0) == ok, output
         assert "Traceback" not in output, output
         self.stdout = done.stdout
         return output
+
+    @contextmanager
+    def running(self, *command, env=None, **options):
+        """A process that is killed, with all that it started, when the block is left."""
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "text": True} | options
+        env = clean_environment() | (env or {})
+        with subprocess.Popen(command, cwd=self.root, env=env, start_new_session=True, **options) as process:
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
     def repro(self, *targets, **options):
         """The stages that ran."""
@@ -76,6 +135,12 @@ class Workspace:
         for name in names or [name for name in DATA_STAGES if name != "validate"]:
             runpy.run_path(str(ROOT / "stages" / f"{name}.py"))["main"]()
         return self.frames() if (self / "data/dataset/frames.csv").exists() else {}
+
+    def quickly(self):
+        """All stages in this process, and then recorded by DVC as if it had run them."""
+        with chdir(self.root):
+            self.stages(*DATA_STAGES, *MODEL_STAGES)
+        self.run("dvc", "commit", "--force")
 
     def findings(self):
         self.stages(*DATA_STAGES)
@@ -120,7 +185,7 @@ def blank(tmp_path_factory):
     workspace = Workspace(folder)
     workspace.run("botsight", "init", ".", "--classes", "disc,square", "--model", str(ROOT / "tests/tiny.yaml"))
     shutil.copy(ROOT / "tests/tiny.yaml", folder)
-    workspace.set(train={"model": "tiny.yaml", "epochs": 12, "lr0": 0.01})
+    workspace.set(train={"model": "tiny.yaml", "epochs": 6, "lr0": 0.01})
     return workspace
 
 
@@ -143,9 +208,9 @@ def no_network(tmp_path_factory):
     return {"PYTHONPATH": str(folder), "ULTRALYTICS_API_KEY": "secret-api-key", "CI": ""}
 
 
-@pytest.fixture(scope="session")
+@shared
 def trained(blank, no_network, tmp_path_factory):
-    """One committed run of the whole DAG, without a network, on data with one of everything. Copy it to change it."""
+    """One committed run of the whole DAG, without a network, on data with one of everything."""
     from PIL import ExifTags, Image
 
     workspace = blank.copy(tmp_path_factory.mktemp("trained") / "work space")
@@ -169,7 +234,26 @@ def trained(blank, no_network, tmp_path_factory):
     scenes.frame("robot/run1/a faulty twin.png", pixels, [boxes[0], (1, 90, 50, 20, 70)], root)
     workspace.run("botsight", "seal")
     Path(no_network["PYTHONPATH"], "attempts").write_text("")
+    workspace.unrun = workspace.copy(root.with_name("unrun"))
+    began = time.monotonic()
     workspace.ran = workspace.repro(env=no_network)
+    workspace.seconds = time.monotonic() - began
     workspace.first_commit = workspace.commit("First model")
     workspace.network_attempts = Path(no_network["PYTHONPATH"], "attempts").read_text()
+    return workspace
+
+
+@shared
+def pointing(tmp_path_factory):
+    """One committed run of the point task, whose whole DAG is the quickest."""
+    workspace = Workspace(tmp_path_factory.mktemp("pointing"))
+    workspace.run("botsight", "init", ".", "--classes", "line", "--task", "point")
+    workspace.set(train={"epochs": 4})
+    for number in range(5):
+        scenes.line_session(workspace / f"data/raw/robot/lap{number}", 20, number)
+    for number in range(3):
+        scenes.line_session(workspace / f"data/raw/test/trial{number}", 8, 10 + number)
+    workspace.run("botsight", "seal")
+    workspace.quickly()
+    workspace.commit("First model")
     return workspace

@@ -78,3 +78,20 @@ def session(folder, count, seed, root=".", start=None):
     for index, name in enumerate(names):
         frame(name, *scene(1000 * seed + index), root=root)
     return names
+
+
+def line(seed, size=(64, 32)):
+    """A texture with a black upright line, and that line's x."""
+    pixels, x = texture(seed, size), int(np.random.default_rng([seed, 2]).integers(6, size[0] - 6))
+    pixels[:, x - 2 : x + 2] = 0
+    return pixels, x
+
+
+def line_session(folder, count, seed):
+    folder.mkdir(parents=True)
+    table = "image,x,y\n"
+    for index in range(count):
+        pixels, x = line(1000 * seed + index)
+        cv2.imwrite(folder / f"f{index}.png", pixels)
+        table += f"f{index}.png,{x},16\n"
+    (folder / "points.csv").write_text(table)

@@ -20,7 +20,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH")
 
 
-def known_detections(weights, dataset, truth, nms_iou):
+def known_detections(task, weights, dataset, truth, nms_iou):
     """Discs are found at 0.9. Squares are found at 0.6 in even frames and missed in odd ones."""
     boxes = truth.boxes[(truth.boxes.class_id == 0) | (truth.boxes.frame % 2 == 0)]
     return tables.build(boxes.assign(score=0.9 - 0.3 * boxes.class_id), DETECTIONS)
@@ -38,12 +38,13 @@ def page(ws, trained, monkeypatch):
     ws.findings()
     for folder in ("models", "stages", "reports/plots"):
         shutil.copytree(trained / folder, ws / folder)
+    shutil.copy(trained / "reports/export.json", ws / "reports")
     record = read_json(ws / "models/training.json")
     record |= {"data": layout.training_data_id(ws / "data/dataset"), "model": hash_file(ws / "models/best.pt")}
     write_json(ws / "models/training.json", record)
     for module in (calibrate, evaluate):
-        monkeypatch.setattr(module, "detections_on", known_detections)
-    ws.stages("calibrate", "provenance", "evaluate", "report")
+        monkeypatch.setattr(module, "predictions_on", known_detections)
+    ws.stages("calibrate", "provenance", "evaluate", "recheck", "report")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet).new_page()

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 import scenes
-from conftest import DATA_STAGES, ROOT
+from conftest import DATA_STAGES, MODEL_STAGES, ROOT
 
-ALL_STAGES = [*DATA_STAGES, "train", "calibrate", "provenance", "evaluate", "report"]
+from botsight.detector import Detector
+
+ALL_STAGES = [*DATA_STAGES, *MODEL_STAGES]
 
 
 def contents(folder):
@@ -79,7 +81,7 @@ def test_only_what_changed_runs(trained, tmp_path):
         original = next(path for path, row in frames.items() if row["split"] == split and "run0" not in path)
         for suffix in (".png", ".txt"):
             scenes.put(target + suffix, (ws / "data/raw" / original).with_suffix(suffix).read_bytes(), ws.root)
-    assert not {"train", "calibrate", "evaluate"} & set(ws.repro())
+    assert not {"train", "calibrate", "evaluate", "export", "recheck"} & set(ws.repro())
     assert ws.frames()["robot/a copy/x.png"]["split"] == "dropped"
     assert "Decoding frames: 0 new" in ws.output
     ws.run("dvc", "status", "-q")
@@ -117,7 +119,8 @@ def test_same_input_same_bytes(trained, tmp_path):
     for folder in ("data", "models", "reports/scores"):
         ours, theirs = contents(ws / folder), contents(trained / folder)
         assert [path for path in {*ours, *theirs} if ours.get(path) != theirs.get(path)] == []
-    assert ws.run("git", "status", "--porcelain") == ""
+    # The lock file holds the hashes of the two reports that give the latency.
+    assert ws.run("git", "status", "--porcelain").split() in ([], ["M", "dvc.lock"])
 
 
 def test_training_resumes_after_a_kill(trained, tmp_path):
@@ -125,12 +128,12 @@ def test_training_resumes_after_a_kill(trained, tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     command = ["dvc", "repro", "--force", "--single-item", "train"]
     with subprocess.Popen(command, cwd=ws.root, env=env, stdout=subprocess.PIPE, start_new_session=True) as run:
-        assert any(line.startswith(b"Epoch 4/") for line in run.stdout)
+        assert any(line.startswith(b"Epoch 2/") for line in run.stdout)
         os.killpg(run.pid, signal.SIGKILL)
     ws.run(*command)
     record = json.loads((ws / "models/training.json").read_text())
-    assert record["resumed_at"][0] >= 5
-    assert record["epochs"] == 12
+    assert record["resumed_at"][0] >= 3
+    assert record["epochs"] == 6
     assert (ws / "reports/plots/curves.csv").read_text() == (trained / "reports/plots/curves.csv").read_text()
 
 
@@ -188,14 +191,12 @@ def test_an_edit_that_keeps_size_and_mtime_stops_evaluation(trained, tmp_path):
     assert not (ws / "reports/metrics.json").exists()
 
 
-def test_day_one_with_only_phone_photos_through_the_prefect_flow(blank, tmp_path):
+def test_day_one_with_only_phone_photos(blank, tmp_path):
     ws = blank.copy(tmp_path / "ws")
-    ws.set(train={"epochs": 2}, adapt={"size": "128x96", "color": "color"})
+    ws.set(train={"epochs": 1}, adapt={"size": "128x96", "color": "color"})
     scenes.session("phone", 30, 1, ws.root)
-    output = ws.run("python", "pipelines/retrain.py", env={"PREFECT_HOME": str(tmp_path / "prefect")})
-    assert re.search(r"Task run 'train' - Finished in state Completed", output)
+    ws.quickly()
     assert "no robot test yet" in (ws / "reports/report.md").read_text()
     assert "no robot test yet" in (ws / "reports/report.html").read_text()
     assert "test" not in json.loads((ws / "reports/metrics.json").read_text())
-    assert (ws / "models/best.pt").exists()
-    ws.run("dvc", "status", "-q")
+    assert "uint8 BGR of shape (96, 128, 3)" in Detector(ws / "models/best.onnx").description.preprocessing

@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 import scenes
-from conftest import Workspace
+from conftest import Workspace, shared
 
 from botsight.reporting import markdown
 
 
-@pytest.fixture(scope="module")
+@shared
 def history(trained, tmp_path_factory):
     """`first` is good. `weak` is barely trained. `main` has new data, and a seal with one more session."""
     folder = tmp_path_factory.mktemp("history")
@@ -23,18 +23,18 @@ def history(trained, tmp_path_factory):
     ws.run("git", "tag", "first")
     shutil.copy(ws / "models/best.pt", folder / "from the robot.pt")
 
-    ws.set(train={"epochs": 1})
+    ws.set(train={"lr0": 0.00001})
     scenes.session("failures/monday", 4, 70, ws.root)
     scenes.put("phone/desk/empty.txt", "0 0.5 0.5 0.2 0.2", ws.root)
     (ws / "data/raw/robot/run0/f3 again.png").unlink()
-    ws.repro()
+    ws.quickly()
     ws.commit("A weak model")
     ws.run("git", "tag", "weak")
 
-    ws.set(train={"epochs": 12})
+    ws.set(train={"lr0": 0.01})
     scenes.session("test/trial6", 6, 71, ws.root)
     ws.run("botsight", "seal", "--reason", "one more session")
-    ws.repro()
+    ws.quickly()
     ws.commit("A third model")
     return ws
 
@@ -56,7 +56,7 @@ def test_a_regression_is_found_and_explained(clone):
         {"session": "robot/run0", "added": 0, "removed": 1, "relabelled": 0},
     ]
     assert {each["name"]: each["new"] - each["old"] for each in review["data"]["boxes"]} == {"disc": 5, "square": 4}
-    assert review["settings"] == [{"name": "train.epochs", "old": "12", "new": "1"}]
+    assert review["settings"] == [{"name": "train.lr0", "old": "0.01", "new": "1e-05"}]
     assert (review["fixed"], review["seal_uses"]) == ([], 2)
     assert len(review["broken"]) > 20
     text = clone.run("botsight", "compare", "first", "--gate", ok=False)
@@ -108,7 +108,7 @@ def test_audit_traces_a_weights_file(clone, history, trained):
     weights = history.root.parent / "from the robot.pt"
     audit = clone.json("audit", str(weights), "--remote")
     assert audit["commit"]["hash"] == trained.first_commit
-    assert audit["settings"]["train"]["epochs"] == "12"
+    assert audit["settings"]["train"]["epochs"] == "6"
     assert audit["seal"] == json.loads((trained / "data/test.seal").read_text())["history"][0]["id"]
     assert audit["scores"]["test"]["recall"]["value"] > 0.8
     assert {frame["path"]: frame["split"] for frame in audit["frames"]} == {
@@ -150,7 +150,7 @@ def test_plain_dvc_shows_the_difference(history):
     metrics = history.run("dvc", "metrics", "diff", "first", "weak")
     assert "test.recall" in metrics
     assert len(metrics.splitlines()) < 20
-    assert "train.epochs" in history.run("dvc", "params", "diff", "first", "weak")
+    assert "train.lr0" in history.run("dvc", "params", "diff", "first", "weak")
     history.run("dvc", "plots", "diff", "first", "weak", "--json")
     assert {name.split("/")[-1] for name in json.loads(history.stdout)["data"]} == {
         *("curves.csv", "precision_recall.csv", "confusion.json")

@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 from scenes import session
 
-from botsight import yolo
+from botsight import devices, yolo
 from botsight.data import layout
 from botsight.errors import BotsightError
 from botsight.settings import Train
@@ -89,7 +89,7 @@ def test_other_detectors_train_and_are_scored(ws, model):
     session("robot/s", 20, 1)
     ws.set(train={"model": model, "epochs": 1})
     ws.stages()
-    ws.stages("train", "calibrate")
+    ws.stages("train", "calibrate", "export")
     assert "map50" in json.loads((ws / "reports/valid.json").read_text())["valid"]
 
 
@@ -138,5 +138,5 @@ def test_a_gpu_that_torch_cannot_use_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     said = []
     monkeypatch.setattr(logging.getLogger("botsight.yolo"), "warning", lambda text, *args: said.append(text % args))
-    assert yolo.choose_device().type == "cpu"
+    assert devices.choose_device().type == "cpu"
     assert "is present, but torch" in said[0]

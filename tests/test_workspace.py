@@ -14,7 +14,9 @@ from botsight.sample import recordings
 
 
 def test_the_repositorys_fingerprints_are_current():
-    assert (ROOT / "stages/fingerprints.yaml").read_text() == workspace.fingerprints_text(), "run `botsight upgrade`"
+    assert (ROOT / "stages/fingerprints.yaml").read_text() == workspace.fingerprints_text("detect"), (
+        "run `botsight upgrade`"
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,18 +27,20 @@ def test_the_repositorys_fingerprints_are_current():
         ("data/twins.py", "EXPOSURE = 8", "EXPOSURE = 9", {"dedupe"}),
         ("data/formats/voc.py", "is refused", "is denied", {"ingest", "convert"}),
         ("training/augment.py", "LEAST_VISIBLE = 0.1", "LEAST_VISIBLE = 0.2", {"train"}),
-        ("yolo.py", '"Agg"', '"pdf"', {"train", "calibrate", "evaluate"}),
+        ("yolo.py", '"Agg"', '"pdf"', {"train", "calibrate", "evaluate", "export"}),
+        ("evaluation/label_errors.py", "LOOSE = 0.4", "LOOSE = 0.5", {"recheck"}),
+        ("training/small.py", "LEAST_STEPS = 16", "LEAST_STEPS = 17", set()),
         ("reporting/page/page.css", "1180px", "1000px", {"report"}),
     ],
 )
 def test_a_fingerprint_covers_the_code_that_its_stage_runs(tmp_path, monkeypatch, file, old, new, stages):
-    before = set(workspace.fingerprints_text().splitlines())
+    before = set(workspace.fingerprints_text("detect").splitlines())
     package = shutil.copytree(ROOT / "src/botsight", tmp_path / "botsight")
     assert old in (package / file).read_text()
     (package / file).write_text((package / file).read_text().replace(old, new))
     monkeypatch.setattr(fingerprint, "PACKAGE", package)
     monkeypatch.setattr(fingerprint, "_parse", functools.cache(fingerprint._parse.__wrapped__))
-    assert {line.split(":")[0] for line in set(workspace.fingerprints_text().splitlines()) - before} == stages
+    assert {line.split(":")[0] for line in set(workspace.fingerprints_text("detect").splitlines()) - before} == stages
 
 
 def test_heavy_imports_stay_in_the_stages_that_need_them():
@@ -48,7 +52,7 @@ def test_heavy_imports_stay_in_the_stages_that_need_them():
     assert (
         heavy("import botsight.cli, botsight.workspace, botsight.review.audit, botsight.reporting.review_text") == set()
     )
-    light = [name for name in (*DATA_STAGES, "provenance", "report") if name != "validate"]
+    light = [name for name in (*DATA_STAGES, "provenance", "recheck", "report") if name != "validate"]
     assert heavy(f"import {', '.join(light)}") == {"pandas", "cv2"}
 
 
@@ -58,7 +62,7 @@ def test_upgrade_keeps_the_users_settings_and_edits(blank, tmp_path, monkeypatch
     originals = json.loads((ws / "stages/.originals.json").read_text())
     current = dict(originals["files"])
     # Turn the workspace into one from an older version, which the user then edited.
-    for name, old, own in (("dvc.yaml", "# Each", "  report:\n"), ("stages/train.py", "Fine-tune", "Fine-tune")):
+    for name, old, own in (("dvc.yaml", "# Each", "  report:\n"), ("stages/train.py", "Train the", "Train the")):
         originals["files"][name] = current[name].replace(old, "# Old", 1)
         (ws / name).write_text(current[name].replace(own, f"{own}    desc: mine\n", 1).replace(old, "# Old", 1))
     (ws / "stages/.originals.json").write_text(json.dumps(originals))
@@ -101,15 +105,14 @@ def test_a_wheel_makes_a_workspace_that_check_reads(tmp_path):
     assert "never go among real ones" in ws.run("botsight", "sample", ok=False)
 
 
-def test_the_sample_is_deterministic_and_its_boxes_hold_its_objects(ws, monkeypatch):
+def test_the_sample_is_deterministic_and_its_boxes_hold_its_objects(ws):
     assert sum(each.source == "test" for each in recordings.SESSIONS) >= 12
     few = [recordings.Session("phone", "p", 0, 6), recordings.Session("robot", "r", 10, 16)]
-    monkeypatch.setattr(recordings, "SESSIONS", few)
     ws.set(adapt={"size": "auto", "color": "auto"})
     renderings = []
     for _ in range(2):
         shutil.rmtree(ws / "data", ignore_errors=True)
-        recordings.write_sample(failures=False)
+        recordings.write_sample(recordings.OBJECTS._replace(sessions=few), failures=False)
         renderings.append({path: path.read_bytes() for path in (ws / "data/raw").rglob("*.*")})
     assert renderings[0] == renderings[1]
     frames = ws.stages()

@@ -1,5 +1,6 @@
 """What every stage script does before its own work."""
 
+import gc
 from collections.abc import Callable
 
 from filelock import FileLock
@@ -7,6 +8,9 @@ from filelock import FileLock
 from botsight import fingerprint, paths, settings
 from botsight.console import speaking
 from botsight.errors import BotsightError
+
+# A stage is short, and makes few cycles. Looking for them would take a fifth of its imports.
+gc.set_threshold(100_000)
 
 
 def run(name: str, main: Callable[[], None]) -> None:
@@ -24,3 +28,5 @@ def run(name: str, main: Callable[[], None]) -> None:
         paths.SCRATCH.mkdir(exist_ok=True)
         with FileLock(paths.SCRATCH / "stage.lock"):
             main()
+    # Nor is there any use in looking at the exit.
+    gc.freeze()

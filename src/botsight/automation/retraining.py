@@ -5,7 +5,7 @@ from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from botsight import paths, settings
+from botsight import paths
 from botsight.automation import inbox
 from botsight.automation.clone import Clone, run
 from botsight.errors import BotsightError
@@ -83,16 +83,24 @@ def prepare(clone: Clone, job: Job) -> Job | None:
         else:
             inbox.put_away(upload)
     with chdir(clone.root):
-        return replace(job, uploads=new) if new or stale_stages() else None
+        if not new and not stale_stages():
+            return None
+    clone.run("dvc", "repro", "--quiet", *pointers)
+    return replace(job, uploads=new)
 
 
 def stages(clone: Clone) -> list[str]:
-    return list(settings.read_yaml(clone.root / "dvc.yaml")["stages"])
+    """Each after those that it depends on, wherever a user has put a stage of their own."""
+    from dvc.repo import Repo
+    from dvc.repo.reproduce import plan_repro
+
+    with Repo(str(clone.root)) as repo:
+        return [stage.name for stage in plan_repro(repo.index.graph) if not stage.is_data_source]
 
 
 def reproduce(clone: Clone, stage: str) -> None:
     (clone.root / ".dvc/tmp/rwlock").unlink(missing_ok=True)
-    clone.run("dvc", "repro", stage, aloud=True)
+    clone.run("dvc", "repro", "--single-item", stage, aloud=True)
 
 
 def refuse(job: Job, error: BotsightError) -> None:
@@ -115,19 +123,12 @@ def commit(clone: Clone, job: Job, reviewed: Review) -> str:
     return branch
 
 
-def push(branch: str) -> None:
+def push(clone: Clone, branch: str) -> None:
     """The data first, so that nobody fetches a commit whose files are not there yet."""
     if not _has_origin():
         raise BotsightError("Pushing needs a git remote called origin. Add one with `git remote add origin URL`.")
-    from dvc.config import NoRemoteError
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    try:
-        with Repo() as repo:
-            repo.push(revs=[branch], workspace=False)
-    except NoRemoteError:
-        raise BotsightError("Pushing needs a DVC remote. Add one with `dvc remote add -d store URL`.") from None
-    except DvcException as error:
-        raise OSError(f"the data could not be pushed: {error}") from None
+    clone.reset(history.resolve(f"refs/heads/{branch}") or branch)
+    if not _has_storage(clone):
+        raise BotsightError("Pushing needs a DVC remote. Add one with `dvc remote add -d store URL`.")
+    clone.run("dvc", "push")
     run(Path(), "git", "push", "--quiet", "origin", f"refs/heads/{branch}")

@@ -47,7 +47,8 @@ def _entries(plan: list[Run]) -> list[notebook.Entry]:
         if card := Snapshot(commits[run.name]).scores(paths.VALID_SCORES):
             entry.cards[run.seed] = card
         if run.exports:
-            entry.exported_at = commits[run.name]
+            outs = Snapshot(commits[run.name]).yaml(history.LOCK)["stages"]["export"]["outs"]
+            entry.export_md5 = next(out["md5"] for out in outs if out["path"] == paths.ONNX.as_posix())
     if experiments.BASELINE not in entries:
         raise BotsightError("The baseline has not been run on this data and these settings. Run `botsight sweep`.")
     return list(entries.values())

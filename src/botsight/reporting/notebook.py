@@ -17,12 +17,12 @@ BESIDE = ("recall", "false_alarms")
 
 @dataclass
 class Entry:
-    """One experiment. `cards` are by seed, and `exported_at` is the commit of the run that was exported."""
+    """One experiment. `cards` are by seed, and `export_md5` is how DVC knows its first seed's export."""
 
     name: str
     changes: dict[str, Any]
     cards: dict[int, Scorecard] = field(default_factory=dict)
-    exported_at: str = ""
+    export_md5: str = ""
 
     def values(self, score: str) -> list[float]:
         return [card.value_of(score, "sweep.score") for card in self.cards.values()]
@@ -61,20 +61,17 @@ def _against(entry: Entry, baseline: Entry, score: str) -> str:
 
 def _costs(entries: list[Entry]) -> dict[str, tuple[int, float]]:
     """Parameters and latency, timed now: during the sweep other runs may have had the cores."""
-    import dvc.api
-    from dvc.exceptions import DvcException
-
     from botsight.camera import read_frame
     from botsight.deploy.latency import latency_ms
     from botsight.exported import Model
+    from botsight.review.remote import stored
 
     frames = [read_frame(file.read_bytes()) for file in sorted(paths.DATASET.glob("valid/**/*.??g"))[:10]]
     costs = {}
-    for entry in (entry for entry in entries if entry.exported_at):
-        try:
-            model: Model[Any] = Model(dvc.api.read(paths.ONNX.as_posix(), rev=entry.exported_at, mode="rb"))
-        except (DvcException, FileNotFoundError):
+    for entry in (entry for entry in entries if entry.export_md5):
+        if not (data := stored(entry.export_md5)):
             continue
+        model: Model[Any] = Model(data)
         costs[entry.name] = model.description.parameters, latency_ms(model, frames)
     return costs
 

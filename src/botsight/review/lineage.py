@@ -61,16 +61,13 @@ def whole_chain(weights: str | None, *, pinned: bool) -> list[Version]:
 
 def fetch_weights(version: Version) -> Path:
     """A committed model's file, from DVC's cache or its remote."""
-    import dvc.api
-    from dvc.exceptions import DvcException
+    from botsight.review.remote import stored
 
     name, target = version.snapshot.name(paths.MODEL), paths.WEIGHTS / f"{version.made.model[:12]}.pt"
     if target.exists() and hash_file(target) == version.made.model:
         return target
-    try:
-        data = dvc.api.read(paths.MODEL.as_posix(), rev=version.snapshot.commit, mode="rb")
-    except (DvcException, FileNotFoundError):
-        raise BotsightError(f"{name} is in neither DVC's cache nor its remote.") from None
+    if (data := stored(version.made.model_md5)) is None:
+        raise BotsightError(f"{name} is in neither DVC's cache nor its remote.")
     if hashlib.sha256(data).hexdigest() != version.made.model:
         raise BotsightError(f"{name} is not the model that its provenance describes.")
     write_atomic(target, data)

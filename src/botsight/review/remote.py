@@ -1,6 +1,7 @@
-"""Whether the DVC remote still holds a model's data."""
+"""What DVC's cache and remote still hold of a model and its data."""
 
 import json
+from pathlib import Path
 
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
@@ -8,6 +9,18 @@ from dvc.repo import Repo
 from botsight import paths
 from botsight.errors import BotsightError
 from botsight.review.history import Snapshot
+
+
+def stored(md5: str) -> bytes | None:
+    """By hash and not by revision, because DVC misreads a remote's relative path in an old commit."""
+    with Repo() as repo:
+        if (cached := Path(repo.cache.local.oid_to_path(md5))).is_file():
+            return cached.read_bytes()
+        try:
+            store = repo.cloud.get_remote_odb()
+            return bytes(store.fs.cat_file(store.oid_to_path(md5)))
+        except (DvcException, FileNotFoundError):
+            return None
 
 
 def missing_from_remote(snapshot: Snapshot, model_md5: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice, pairwise
 from math import ceil
 from pathlib import Path
@@ -125,9 +126,11 @@ class Network(nn.Module):
 
 
 def load(path: Path) -> Network:
-    try:
+    content = {}
+    # Ultralytics' layers are only let through once it is imported, which the small networks do without.
+    with suppress(pickle.UnpicklingError):
         content = torch.load(path, weights_only=True)
-    except pickle.UnpicklingError:
+    if "weights" not in content:
         from botsight import yolo
 
         body, content = yolo.load_checkpoint_file(path)

@@ -118,6 +118,8 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         )
         torch.set_num_threads(cores())
         self.model = start.model
+        norms = (layer for layer in start.model.modules() if isinstance(layer, torch.nn.BatchNorm2d))
+        self.new_norms = [layer for layer in norms if int(layer.num_batches_tracked or 0) < 10]
         if device.type == "cpu":
             self.model.to(memory_format=torch.channels_last)
         self.add_callback("on_train_epoch_start", Trainer._begin_epoch)
@@ -141,6 +143,9 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         return optimizer
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
+        # At Ultralytics' own 0.03, a new layer's statistics lag so far that a run of 100 steps finds nothing.
+        for layer in self.new_norms:
+            layer.momentum = max(0.03, 10 / (self.ema.updates + 10))
         batch = {**super().preprocess_batch(batch)}
         batch["img"] = devices.channels_last(batch["img"])
         if self.bf16:
