@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # DVC runs each stage with the `python` on PATH.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# A run starts Python dozens of times.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Installs Debian packages where that needs no password, and fails elsewhere.
 apt_install = { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
@@ -35,6 +37,8 @@ servers:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "botsight needs Python 3.11 or newer")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, where pip would use one. A few packages ship files that are not Python.
+	@.venv/bin/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 	@.venv/bin/python -c 'import cv2' 2>/dev/null || $(call apt_install,libgl1 libglib2.0-0) \
 		|| { echo 'OpenCV needs libGL. On Debian or Ubuntu: sudo apt-get install libgl1 libglib2.0-0'; exit 1; }
 	@touch $@

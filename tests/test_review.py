@@ -78,7 +78,7 @@ def test_the_gate_passes_a_first_or_equal_model_but_no_unreadable_base(clone):
     ("file", "old", "new", "failure"),
     [
         ("params.yaml", "floors: {}", "floors: {map50_95: 0.999}", "Floor missed. mAP50-95"),
-        ("params.yaml", "epochs: 12", "epochs: 13", "train: train in params.yaml changed"),
+        ("params.yaml", "epochs: 6", "epochs: 7", "train: train in params.yaml changed"),
         ("stages/fingerprints.yaml", "dedupe: v", "dedupe: w", "dedupe: dedupe in stages/fingerprints.yaml changed"),
         ("stages/split.py", "Deal", "deal", "split: stages/split.py changed"),
         ("data/raw/robot.dvc", "md5: ", "md5: 0", "ingest: data/raw/robot changed"),

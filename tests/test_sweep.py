@@ -85,3 +85,15 @@ def test_applying_settings_changes_nothing_else(ws, own):
     changed = {"seed": "7", "sources": ["a: b", "#c"], "lr0": "0.1"}
     assert settings.read_yaml(ws / "params.yaml") == before | {"train": before.get("train", {}) | changed}
     assert own or "  seed: 7  # starting weights" in (ws / "params.yaml").read_text()
+
+
+def test_phone_photos_alone_can_be_tried_and_the_audit_knows(trained, tmp_path, monkeypatch):
+    ws = trained.copy(tmp_path / "ws")
+    monkeypatch.chdir(ws.root)
+    ws.set(train={"sources": ["phone"], "epochs": 1})
+    ws.stages("train", "calibrate", "provenance")
+    frames = ws.json("audit")["frames"]
+    assert {frame["session"] for frame in frames if frame["split"] == "train"} == {"phone/desk"}
+    assert {frame["path"] for frame in frames if frame["split"] == "valid"} == {
+        path for path, row in trained.frames().items() if row["split"] == "valid"
+    }

@@ -185,7 +185,7 @@ def test_partial_cubes_from_boxes_to_an_answer(ws, model, least, capsys):
         Detector(ws / "models/best.onnx")
 
 
-def test_the_point_task_runs_the_whole_dag_and_its_scores_are_right(pointing):
+def test_the_point_tasks_scores_are_right(pointing):
     scores = json.loads((pointing / "reports/metrics.json").read_text())["test"]
     locator = Locator(pointing / "models/best.onnx")
     lines = [scenes.line(1000 * session + index) for session in (10, 11, 12) for index in range(8)]

@@ -78,6 +78,7 @@ def test_a_three_channel_checkpoint_starts_a_gray_model(ws):
     session("robot/s", 20, 1)
     ws.set(train={"model": str(ws / "yolo11n.pt"), "epochs": 1, "mosaic": 1, "close_mosaic": 0, "fliplr": 0.5})
     ws.stages()
+    ws.run("git", "init", "-q")
     ws.stages("train")
     assert json.loads((ws / "models/training.json").read_text())["start"] == {"name": "yolo11n.pt", "hash": start.hash}
     assert yolo.load_model(ws / "models/best.pt").names == NAMES
@@ -137,6 +138,6 @@ def test_a_gpu_that_torch_cannot_use_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     said = []
-    monkeypatch.setattr(logging.getLogger("botsight.yolo"), "warning", lambda text, *args: said.append(text % args))
+    monkeypatch.setattr(logging.getLogger("botsight.devices"), "warning", lambda text, *args: said.append(text % args))
     assert devices.choose_device().type == "cpu"
     assert "is present, but torch" in said[0]

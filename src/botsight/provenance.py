@@ -23,6 +23,7 @@ LEFT_OUT_BY = {
     "unlabelled": "convert",
     "proposal": "convert",
     "guard": "split",
+    "unused": "train",
 }
 
 
@@ -43,6 +44,9 @@ def record(frames: pd.DataFrame, boxes: pd.DataFrame, camera: Camera, valid: Sco
     model = hash_file(paths.MODEL)
     if (training["data"], training["model"], valid.model) != (layout.training_data_id(paths.DATASET), model, model):
         raise BotsightError(f"{paths.MODEL} was not trained and calibrated on this data set. Run `dvc repro`.")
+    frames = frames.copy()
+    unused = (frames.split == "train") & ~frames.source.isin(settings.load(settings.Train).sources)
+    frames.loc[unused, ["split", "status", "reason"]] = ["dropped", "unused", "its source is not in train.sources"]
     write_atomic(paths.MANIFEST, _manifest(frames, boxes))
     manifest = hash_file(paths.MANIFEST)
     params, code = settings.read_yaml(paths.PARAMS), settings.read_yaml(paths.FINGERPRINTS)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from botsight.camera import Camera
 
 FORMAT = 1
+ULTRALYTICS_LICENSE = "AGPL-3.0 (https://ultralytics.com/license)"
 
 
 class Description(BaseModel):
@@ -22,4 +23,4 @@ class Description(BaseModel):
     nms_iou: float
     parameters: int = 0
     preprocessing: str = ""
-    license: str = "AGPL-3.0 (https://ultralytics.com/license)"
+    license: str = ""

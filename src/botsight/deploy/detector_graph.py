@@ -14,7 +14,7 @@ from ultralytics.nn.modules import C2f
 
 from botsight.camera import PADDING, STRIDE, input_size
 from botsight.deploy import head
-from botsight.deploy.description import Description
+from botsight.deploy.description import ULTRALYTICS_LICENSE, Description
 from botsight.evaluation.truth import LEAST_SCORE, MOST_DETECTIONS
 
 
@@ -35,6 +35,7 @@ def _in_halves(block: Any) -> None:
 
 class DetectorGraph(torch.nn.Module):
     output, varying = "detections", ("detections", "candidates")
+    license = ULTRALYTICS_LICENSE
     meaning = "a row of x1, y1, x2, y2, score and class for each object, in that picture's pixels"
 
     def __init__(self, weights: Path, described: Description) -> None:

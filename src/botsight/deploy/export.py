@@ -48,6 +48,14 @@ def score_gaps(
     return min(by_threshold, key=lambda gaps: max(gaps.values()))
 
 
+def _only_ties_differ(trained: pd.DataFrame, exported: pd.DataFrame) -> bool:
+    """A model that has learnt next to nothing scores many spots alike, and two runtimes keep different ones."""
+    leading = trained.groupby("frame").head(20)
+    best = [table.groupby("frame").score.max() for table in (trained, exported)]
+    same_scores = best[0].sub(best[1], fill_value=0).abs().max() <= ROUNDING
+    return bool(same_scores and leading.duplicated(["frame", "score"], keep=False).mean() > 0.5)
+
+
 def _check(task: Task, model: Model[Any], truth: Truth) -> Exported:
     truth = deciding_frames(truth)
     rows = np.unique(np.linspace(0, len(truth.frames) - 1, MOST_CHECKED).astype(int))
@@ -60,7 +68,8 @@ def _check(task: Task, model: Model[Any], truth: Truth) -> Exported:
 
     exported = detection_table(threaded_map(lambda image: model.look(read(image)).candidates, truth.frames.image))
     gaps = score_gaps(task.scorer(), truth, trained, exported, model.description.threshold)
-    if differing := [f"{TITLES[name]} by {gap:.4f}" for name, gap in gaps.items() if gap > TOLERANCE]:
+    differing = [f"{TITLES[name]} by {gap:.4f}" for name, gap in gaps.items() if gap > TOLERANCE]
+    if differing and not _only_ties_differ(trained, exported):
         raise BotsightError(
             f"The export does not score as {paths.MODEL} does: on {len(rows)} valid frames they differ in "
             f"{', '.join(differing)}. It was not kept. Try the package versions in botsight's constraints.txt."
@@ -84,7 +93,7 @@ def export(task: Task, truth: Truth, valid: Scorecard, nms_iou: float, settings:
     shutil.rmtree(paths.OTHER_EXPORTS, ignore_errors=True)
     write_json(
         paths.OTHER_EXPORTS / "description.json",
-        described.model_dump(mode="json", exclude={"preprocessing", "parameters"}),
+        described.model_dump(mode="json", exclude={"preprocessing", "parameters", "license"}),
     )
     if settings.formats:
         from botsight.deploy import other_formats

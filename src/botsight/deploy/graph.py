@@ -55,6 +55,10 @@ def build(inner: Any, described: Description) -> bytes:
         f"{camera.whole_shape}. Shrink a larger one by area averaging, unstretched, and centre it on gray {PADDING}. "
         f"The graph does the rest. `{inner.output}` has {inner.meaning}."
     )
-    fields = described.model_dump(mode="json") | {"preprocessing": usage, "parameters": inner.size}
+    fields = described.model_dump(mode="json") | {
+        "preprocessing": usage,
+        "parameters": inner.size,
+        "license": inner.license,
+    }
     onnx.helper.set_model_props(model, {key: json.dumps(value, ensure_ascii=False) for key, value in fields.items()})
     return bytes(model.SerializeToString())

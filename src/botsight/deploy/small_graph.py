@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from botsight.deploy.description import ULTRALYTICS_LICENSE
 from botsight.training import networks
 
 # isort: split
@@ -14,6 +15,7 @@ class SmallGraph(torch.nn.Module):
     def __init__(self, weights: Path, output: str, meaning: str) -> None:
         super().__init__()
         self.network, self.output, self.meaning = networks.load(weights), output, meaning
+        self.license = "" if self.network.spec["model"] in networks.SMALL else ULTRALYTICS_LICENSE
         self.size = sum(each.numel() for each in self.network.parameters())
 
     def forward(self, pixels: torch.Tensor, origin: torch.Tensor) -> tuple[torch.Tensor, ...]:

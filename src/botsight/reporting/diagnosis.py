@@ -33,7 +33,7 @@ class Advice:
 def _from_curves(curves: pd.DataFrame, kept: int, quality: float, from_scratch: bool) -> Iterator[Advice]:
     best = curves.iloc[kept - 1]
     lowest, last = curves.valid_loss.min(), curves.iloc[-1]
-    if last.valid_loss > 1.1 * lowest and best.epoch <= 0.7 * last.epoch:
+    if quality < 0.97 and last.valid_loss > 1.1 * lowest and best.epoch <= 0.7 * last.epoch:
         yield Advice(
             "Overfitting",
             f"Valid was best at epoch {best.epoch:.0f} of {last.epoch:.0f}, and its loss then rose from "

@@ -38,7 +38,6 @@ class Suspect:
     name: str
     doubt: float
     split: str
-    label_file: str
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def suspects(
     ):
         name, xyxy = classes[each.class_id], tuple(round(getattr(each, corner), 1) for corner in tables.XYXY)
         shown = replace(picture, boxes=[*picture.boxes, DrawnBox(name, xyxy, each.score, wrong=True)])
-        found.append(Suspect(shown, each.kind, name, each.doubt, frame.split, frame.label_file))
+        found.append(Suspect(shown, each.kind, name, each.doubt, frame.split))
     return found
 
 

@@ -58,7 +58,7 @@ def _short_form(data: data_view.DataView, model: model_view.ModelView) -> str:
         "\n".join(f"- **{each.title}.** {plain(each.evidence)} {each.remedy}" for each in model.advice),
         failure_batches(model.failure_batches, "an earlier model").replace("###", "##", 1),
         "## Export",
-        f"{code(str(paths.ONNX))} is {model.exported.megabytes:.3g} MB, and scores as the trained model does.",
+        f"{code(str(paths.ONNX))} is {model.exported.megabytes:.3g} MB.",
         "## Data",
         f"{data.total} raw frames: {', '.join(f'{count} {fate}' for fate, count in data.counts.items())}.",
         "\n".join(
