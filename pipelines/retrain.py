@@ -54,7 +54,8 @@ def step(name: str, work: Any, *arguments: Any) -> Any:
 
 def train_and_commit(own: clone.Clone, offered: retraining.Job) -> str | None:
     if offered.refusal.exists():
-        raise BotsightError(f"These uploads were refused, and have not changed since:\n{offered.refusal.read_text()}")
+        why = offered.refusal.read_text(encoding="utf-8")
+        raise BotsightError(f"This was refused before. To try it again unchanged, delete {offered.refusal}.\n{why}")
     try:
         if not (job := step("take uploads", retraining.prepare, own, offered)):
             return None

@@ -195,17 +195,19 @@ def no_network(tmp_path_factory):
     folder = tmp_path_factory.mktemp("no_network")
     (folder / "attempts").touch()
     (folder / "sitecustomize.py").write_text(
-        "import sys\n"
+        "import os, sys\n"
         "def refuse(event, args):\n"
         "    lookup = event in ('socket.getaddrinfo', 'socket.gethostbyname', 'urllib.Request')\n"
         "    sending = event in ('socket.connect', 'socket.sendto') and isinstance(args[1], tuple)\n"
         "    fetching = event == 'subprocess.Popen' and {'pip', 'uv', 'curl', 'daemon'} & set(map(str, args[1]))\n"
-        "    if lookup or sending or fetching:\n"
+        # ONNX Runtime reports from its native code, where this hook would not see it.
+        "    reporting = event == 'import' and args[0] == 'onnxruntime' and not os.environ['ORT_DISABLE_TELEMETRY']\n"
+        "    if lookup or sending or fetching or reporting:\n"
         f"        print(event, args[:2], file=open({str(folder / 'attempts')!r}, 'a'))\n"
         "        raise OSError('no network in this test')\n"
         "sys.addaudithook(refuse)\n"
     )
-    return {"PYTHONPATH": str(folder), "ULTRALYTICS_API_KEY": "secret-api-key", "CI": ""}
+    return {"PYTHONPATH": str(folder), "ULTRALYTICS_API_KEY": "secret-api-key", "CI": "", "ORT_DISABLE_TELEMETRY": ""}
 
 
 @shared

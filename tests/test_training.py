@@ -80,7 +80,8 @@ def test_a_three_channel_checkpoint_starts_a_gray_model(ws):
     ws.stages()
     ws.run("git", "init", "-q")
     ws.stages("train")
-    assert json.loads((ws / "models/training.json").read_text())["start"] == {"name": "yolo11n.pt", "hash": start.hash}
+    recorded = json.loads((ws / "models/training.json").read_text())["start"]
+    assert recorded == {"name": "yolo11n.pt", "hash": start.hash, "parent": False}
     assert yolo.load_model(ws / "models/best.pt").names == NAMES
     assert str(ws.root).encode() not in (ws / "models/best.pt").read_bytes()
 

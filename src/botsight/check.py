@@ -35,7 +35,7 @@ def check() -> None:
     by_session = pd.crosstab(dealt.frames.session, dealt.frames.split)
     by_session = by_session.reindex(index=dealt.frames.session.unique(), columns=data_view.FATES, fill_value=0)
     by_class = pd.DataFrame(view.boxes_by_class, index=["train", "valid", "test"]).T
-    for title, table in (("Frames by session", by_session), ("Boxes by class", by_class)):
+    for title, table in (("Frames by session", by_session), ("Labels by class", by_class)):
         log.info("\n%s\n%s", title, table.rename_axis(index=None, columns=None).to_string())
     log.info("")
     findings.announce(view.findings)

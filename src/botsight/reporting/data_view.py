@@ -10,6 +10,7 @@ import pandas as pd
 from botsight.camera import Camera
 from botsight.data import layout
 from botsight.data.findings import Finding
+from botsight.reporting.gap import Gap, gaps
 from botsight.reporting.pictures import Picture, pictures
 
 FATES = (*layout.SPLITS, "dropped", "rejected")
@@ -43,6 +44,7 @@ class DataView:
     counts: dict[str, int]
     boxes_by_class: dict[str, list[int]]
     background_share: float
+    gaps: list[Gap]
     findings: list[Finding]
     sessions: int
     timeline: list[Strip]
@@ -85,6 +87,7 @@ def describe(
         counts={fate: int((frames.split == fate).sum()) for fate in FATES},
         boxes_by_class={name: [int(counts[index]) for counts in per_split] for index, name in enumerate(classes)},
         background_share=float((~training.path.isin(boxes.path)).sum() / max(len(training), 1)),
+        gaps=gaps(frames, boxes, adapted),
         findings=findings,
         sessions=len(sessions),
         timeline=[_strip(session, own) for session, own in sessions[:MOST_ROWS]],

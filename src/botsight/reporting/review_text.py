@@ -103,7 +103,7 @@ def render(review: Review) -> str:
     changed = [
         sessions,
         _counts("Frames", review.data.frames),
-        _counts("Boxes in train", review.data.boxes),
+        _counts("Labels in train", review.data.boxes),
         _changes("Setting", review.settings),
         _changes("Code or package", review.code),
     ]

@@ -185,6 +185,9 @@ def write_sample(sample: Sample, *, failures: bool) -> None:
     wanted = sample.settings if not any(paths.RAW.glob("*/*")) else {}
     if set(sample.settings["convert.classes"]) <= set(settings.load(settings.Convert).classes) and len(wanted) == 1:
         wanted = {}
+    # A model that the user chose stays.
+    if settings.load(settings.Train).model != "cnn":
+        wanted = {key: value for key, value in wanted.items() if key != "train.model"}
     if wanted:
         set_params(wanted)
         log.info("Set in %s for the sample: %s", paths.PARAMS, as_yaml(wanted))

@@ -1,0 +1,69 @@
+"""How the phone's photos differ from the robot's frames, once both are at the camera's size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from botsight import tables
+from botsight.data import layout, shards
+from botsight.geometry import Array, area
+
+MOST_FRAMES = 100
+# It answers to noise six times over, and not at all to flat or evenly shaded areas.
+ROUGHNESS = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
+
+Spread = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Each side's 10th, 50th and 90th percentile."""
+
+    name: str
+    phone: Spread
+    robot: Spread
+
+    @property
+    def wide(self) -> bool:
+        """Whether the usual robot frame is unlike nine photos in ten."""
+        return not self.phone[0] <= self.robot[1] <= self.phone[2]
+
+
+def noise(picture: Array) -> float:
+    """Its standard deviation in gray levels. By the median, which the few pixels on edges do not move."""
+    gray = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    return float(np.median(np.abs(cv2.filter2D(gray, cv2.CV_32F, ROUGHNESS)))) / (0.6745 * 6)
+
+
+def _measures(frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path) -> dict[str, Array]:
+    some = shards.places(adapted, frames.sort_values(["hash", "path"]).head(MOST_FRAMES))
+    own = boxes.merge(frames[["path", "window_width", "window_height"]], on="path")
+    areas = area(own[tables.XYXY].to_numpy())
+    # A point has no size, and a frame's class has the frame's.
+    objects = (areas > 0) & (areas < 0.99 * own.window_width * own.window_height)
+    return {
+        "Sharpness, 0 to 1": frames.sharpness.to_numpy(),
+        "Noise, gray levels": np.array([noise(place.picture()) for place in some]),
+        "Brightness, gray levels": frames.brightness.to_numpy(),
+        "Contrast, gray levels": frames.contrast.to_numpy(),
+        "Object size, px": np.sqrt(areas[objects]),
+    }
+
+
+def gaps(frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path) -> list[Gap]:
+    """Empty unless there are both photos and frames of the robot's."""
+    used = frames[frames.split.isin(layout.SPLITS)]
+    phone, robot = (
+        _measures(side, boxes, adapted) for side in (used[used.source == "phone"], used[used.source != "phone"])
+    )
+
+    def spread(values: Array) -> Spread:
+        low, middle, high = np.percentile(values, [10, 50, 90]).round(2).tolist()
+        return low, middle, high
+
+    return [
+        Gap(name, spread(phone[name]), spread(robot[name])) for name in phone if len(phone[name]) and len(robot[name])
+    ]
