@@ -79,6 +79,7 @@ def test_no_class_is_guessed(ws):
         ("t.csv", "image,point,x,y\na.png,far,200,40\na.png,near,100,160\n"),
         ("t.csv", "file;Near X;Near Y;x_far;y_far\na.png;100,0;160;200;40\n"),
         ("t.csv", "a.png,100,160,200,40"),
+        ("t.csv", "sep=;\nLap one, Monday\n\nPhoto;Y1;X1;Y2;X2\na.png;160;100;40;200\n"),
         ("t.json", '{"a.png": [[100, 160], [200, 40]]}'),
         ("t.json", '{"a.png": {"far": {"x": 0.78125, "y": 0.20833}, "near": [0.390625, 0.83333]}}'),
         (

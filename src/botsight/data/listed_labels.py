@@ -29,7 +29,8 @@ def _in_order(file: str, rows: table.Table, frames: list[str]) -> dict[str, str 
     if len(own) != len(rows) or len({split_name(path)[0] for path in own}) > 1:
         raise BotsightError(
             f"{file} has {len(rows)} lines without image names, for {len(own)} images, so they cannot be paired in "
-            "order. Give it a line for each image of one folder, or start each line with the image's name."
+            "order. Give it a line for each image of one folder, start each line with the image's name, or list the "
+            "file in ingest.exclude."
         )
     return dict(zip(own, rows, strict=True))
 

@@ -24,6 +24,8 @@ def _of_table(listed: Listed, known: Vocabulary) -> Iterator[Box]:
         if cell.x:
             # `adapt` puts a point without a y on the middle row of the region.
             x, y = number(cell.x, cell.where), number(cell.y, cell.where) if cell.y else math.nan
+            if cell.y and math.isnan(y):
+                raise FileFault(f"{cell.where}: {cell.y!r} is not a number")
             # A lone column such as `center_x` is of the one point there is, whatever that is called.
             unnamed = not cell.label or (alone and class_key(cell.label) not in known.ids)
             yield Box(place if unnamed else cell.label, (x, y, x, y), cell.where)

@@ -1,33 +1,22 @@
 """Scores for one class a frame: accuracy, recall by class, and what was taken for what."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from botsight.evaluation import intervals
 from botsight.evaluation.matching import Matches, paired
-from botsight.evaluation.scorecard import Score, Slice
-from botsight.evaluation.scores import Scorer
+from botsight.evaluation.scorecard import Score
+from botsight.evaluation.scores import OneAnswerScorer
 from botsight.evaluation.truth import Truth
 from botsight.geometry import Array
-from botsight.settings import Calibrate
 
 
-class ClassScorer(Scorer):
+class ClassScorer(OneAnswerScorer):
     KINDS = ("wrong class",)
 
     @staticmethod
     def match(truth: Truth, found: pd.DataFrame) -> Matches:
         return paired(truth.boxes, found, ["frame"], lambda pairs: pairs.class_id == pairs.class_id_b)
-
-    @staticmethod
-    def choose(matches: Matches, settings: Calibrate) -> tuple[float, str | None]:
-        return 0, None
-
-    @staticmethod
-    def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
-        return matches.objects.loc[matches.objects.found_at < 0, ["frame", "class_id"]].assign(kind="wrong class")
 
     @staticmethod
     def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tuple[str, str]]:
@@ -58,9 +47,6 @@ class ClassScorer(Scorer):
         return {"accuracy": self._ratio(hits, present)} | (
             {"mean_recall": self._mean_recall()} if group == "all" else {}
         )
-
-    def object_slices(self) -> Iterator[Slice]:
-        yield from ()
 
 
 def suspects(truth: Truth, found: pd.DataFrame) -> pd.DataFrame:

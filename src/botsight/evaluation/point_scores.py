@@ -1,17 +1,16 @@
 """Scores for named points: how far, in the camera's pixels, each lies from its label."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from botsight.evaluation import intervals
 from botsight.evaluation.matching import Matches, paired
-from botsight.evaluation.scorecard import Score, Slice
-from botsight.evaluation.scores import Scorer
+from botsight.evaluation.scorecard import Score
+from botsight.evaluation.scores import OneAnswerScorer
 from botsight.evaluation.truth import Truth
 from botsight.geometry import Array
-from botsight.settings import Calibrate
 
 # A point further off than this share of the camera's width counts as a mistake.
 FAR = 0.05
@@ -30,7 +29,7 @@ def _errors(objects: pd.DataFrame, found: pd.DataFrame) -> pd.Series:
     return _distance(objects.merge(found, on=["frame", "class_id"], how="left", suffixes=("", "_b")))
 
 
-class PointScorer(Scorer):
+class PointScorer(OneAnswerScorer):
     KINDS = ("far off",)
 
     def __init__(self, truth: Truth, matches: Matches, threshold: float) -> None:
@@ -42,14 +41,6 @@ class PointScorer(Scorer):
         return paired(
             truth.boxes, found, ["frame", "class_id"], lambda pairs: _distance(pairs) <= FAR * truth.camera.whole_wh[0]
         )
-
-    @staticmethod
-    def choose(matches: Matches, settings: Calibrate) -> tuple[float, str | None]:
-        return 0, None
-
-    @staticmethod
-    def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
-        return matches.objects.loc[matches.objects.found_at < 0, ["frame", "class_id"]].assign(kind="far off")
 
     @staticmethod
     def confusion(matches: Matches, threshold: float, classes: list[str]) -> list[tuple[str, str]]:
@@ -64,9 +55,6 @@ class PointScorer(Scorer):
             without = np.array([of(errors[sessions != unit]) for unit in units] if len(units) > 1 else [])
             scores[name] = self._score(of(errors), units, without, intervals.of_amount(of(errors), without.tolist()))
         return scores
-
-    def object_slices(self) -> Iterator[Slice]:
-        yield from ()
 
 
 def suspects(truth: Truth, found: pd.DataFrame) -> pd.DataFrame:

@@ -36,8 +36,8 @@ class Scorer:
         """The threshold with a note on it. 0 where there is none to choose."""
         return thresholds.choose(matches, settings)
 
-    @staticmethod
-    def mistakes(matches: Matches, threshold: float) -> pd.DataFrame:
+    @classmethod
+    def mistakes(cls, matches: Matches, threshold: float) -> pd.DataFrame:
         return matching.mistakes(matches, threshold)
 
     @staticmethod
@@ -152,6 +152,21 @@ class Scorer:
             yield self.of_frames(group, name, np.asarray(chosen))
         for number, session in enumerate(self.sessions):
             yield self.of_frames("session", session, self.frame_session == number)
+
+
+class OneAnswerScorer(Scorer):
+    """For a model that gives one answer for each label: it has no threshold, and makes one kind of mistake."""
+
+    @staticmethod
+    def choose(matches: Matches, settings: Calibrate) -> tuple[float, str | None]:
+        return 0, None
+
+    @classmethod
+    def mistakes(cls, matches: Matches, threshold: float) -> pd.DataFrame:
+        return matches.objects.loc[matches.objects.found_at < 0, ["frame", "class_id"]].assign(kind=cls.KINDS[0])
+
+    def object_slices(self) -> Iterator[Slice]:
+        yield from ()
 
 
 def _notes(truth: Truth, matches: Matches, sessions: list[str]) -> list[str]:

@@ -106,4 +106,7 @@ def diagnose(
         evidence = f"It sees {alarms:.0f} phantoms per 100 frames, and {background_share:.0%} of train is empty."
         remedy = "Add frames of the things that fool it, with empty label files, up to about 10% of train."
         advice.append(Advice("Too few backgrounds", evidence, remedy))
-    return [*advice, *_from_curves(curves, kept, _quality(valid), from_scratch)]
+    return [
+        *advice,
+        *_from_curves(curves, kept, _quality(valid), from_scratch and "mean_error" not in valid.headline()),
+    ]

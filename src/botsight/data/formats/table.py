@@ -14,6 +14,7 @@ from botsight.data.listing import IMAGE_SUFFIXES, split_name
 from botsight.errors import FileFault
 
 MAX_MB = 256
+HEAD_LINES = 20
 IMAGE_COLUMN = re.compile(r"(image|img|file|frame)_?(name|path|id|file)?|path")
 LABEL_COLUMN = re.compile(r"(label|class|category|target|point)_?(name|id)?")
 # `x`, `near_x`, `x_near` and `x2` all name an axis, and perhaps a point.
@@ -37,13 +38,20 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
+def _column(title: Any) -> str:
+    return re.sub(r"[\s-]+", "_", _text(title).lower())
+
+
 def _of_record(record: dict[str, Any], where: str) -> list[Cell]:
-    fields = {re.sub(r"[\s-]+", "_", _text(key).lower()): value for key, value in record.items()}
+    fields = {_column(key): value for key, value in record.items()}
     label = next((_text(value) for key, value in fields.items() if LABEL_COLUMN.fullmatch(key)), "")
     points: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     for key, value in fields.items():
         if found := AXIS_COLUMN.fullmatch(key):
             points[int(found["place"] or 0), found["before"] or found["after"] or ""][found["axis"]] = _text(value)
+    for axes in points.values():
+        if axes.get("x") and axes.get("y") == "":
+            axes["y"] = "(empty)"
     if len(points) == 1 and label:
         return [Cell(where, label, **points.popitem()[1])]
     return [Cell(where, name, **axes) for (_, name), axes in sorted(points.items())] or [Cell(where, label)]
@@ -75,7 +83,7 @@ def _names_an_image(word: str) -> bool:
 
 def _of_records(records: list[tuple[str, dict[str, Any]]]) -> Table:
     first = records[0][1] if records else {}
-    by_title = [key for key in first if IMAGE_COLUMN.fullmatch(re.sub(r"[\s-]+", "_", _text(key).lower()))]
+    by_title = [key for key in first if IMAGE_COLUMN.fullmatch(_column(key))]
     columns = [key for key, value in first.items() if _names_an_image(_text(value))] + by_title
     table: Table = defaultdict(list)
     for where, record in records if columns else []:
@@ -83,13 +91,29 @@ def _of_records(records: list[tuple[str, dict[str, Any]]]) -> Table:
     return dict(table)
 
 
-def _of_csv(text: str) -> Table:
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _starts_a_table(line: str) -> bool:
+    words = (word.strip("\"' ") for word in re.split(r"[,;\t]", line.strip()))
+    return any(_names_an_image(word) or IMAGE_COLUMN.fullmatch(_column(word)) for word in words)
+
+
+def _of_csv(text: str, *, plainly: bool = False) -> Table:
+    lines = io.StringIO(text, newline="").readlines()
+    # Titles and notes may stand above the table.
+    first = next((number for number, line in enumerate(lines[:HEAD_LINES]) if _starts_a_table(line)), None)
+    if first is None:
+        if plainly and text.strip():
+            raise FileFault("has no column of image names; call that column `image`")
+        return {}
+    delimiter = max(",;\t", key=lines[first].count)
+    # A header need not say `image`, if the names below it do.
+    above = re.split(delimiter, lines[first - 1].strip()) if first else []
+    if any(each.fullmatch(_column(word.strip('"'))) for word in above for each in (LABEL_COLUMN, AXIS_COLUMN)):
+        first -= 1
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(f"line {reader.line_num}", row) for row in reader if "".join(row).strip()]
+        rows = [(f"line {first + reader.line_num}", row) for row in reader if "".join(row).strip()]
     except csv.Error as error:
-        raise FileFault(f"line {reader.line_num}: {error}") from None
+        raise FileFault(f"line {first + reader.line_num}: {error}") from None
     if rows and _names_an_image(rows[0][1][0]):
         table: Table = defaultdict(list)
         for where, row in rows:
@@ -126,6 +150,6 @@ def read(job: tuple[Path, str]) -> Table | str:
                 return _of_json(parse_json(data))
             case ".txt":
                 return _of_lines(text_of(data)) if plainly else {}
-        return _of_csv(text_of(data))
+        return _of_csv(text_of(data), plainly=plainly)
     except (FileFault, RecursionError) as fault:
         return str(fault) if plainly or path.suffix.lower() in (".csv", ".tsv") else {}
