@@ -4,7 +4,7 @@ calibrate: v1-ce669dc0e1890bad
 convert: v1-01e6f790c467a2e1
 dedupe: v1-04197e0c6fa79ba8
 evaluate: v1-4fb27f6b33aadf81
-export: v1-9085f8ab183d9a43
+export: v1-926652f38a449c73
 ingest: v1-33bf279b732dd29e
 provenance: v1-7d77b540b43e2015
 recheck: v1-fba2fb12176d7bcb

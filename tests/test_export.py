@@ -6,6 +6,7 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 import scenes
@@ -88,6 +89,8 @@ def test_other_formats_are_a_setting(trained, tmp_path, monkeypatch):
     ws.set(export={"formats": ["ONNX"]})
     ws.stages("export")
     assert sorted(path.name for path in (ws / "models/formats").iterdir()) == ["best.onnx", "description.json"]
+    bare = onnx.load(ws / "models/formats/best.onnx").graph.input[0].type.tensor_type.shape
+    assert [side.dim_value for side in bare.dim] == [1, 1, 96, 128]
     ws.set(export={"formats": ["nccn"]})
     with pytest.raises(BotsightError, match=r"Choose from: .*ncnn"):
         ws.stages("export")

@@ -18,6 +18,7 @@ from botsight.errors import BotsightError
 
 # OpenVINO's converter reports its use, unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+ARGUMENTS = dict(zip(export_formats()["Argument"], export_formats()["Arguments"], strict=True))
 NEEDS = {"ncnn": "ncnn pnnx", "openvino": "openvino", "engine": "tensorrt"}
 
 
@@ -28,7 +29,15 @@ def _convert(weights: Path, described: Description, name: str, folder: Path) -> 
     with TemporaryDirectory() as scratch:
         # A name without a folder, because the converters write the path that they are given into their files.
         network.pt_path = weights.name
-        options = {"format": name, "imgsz": [height, width], "simplify": False, "mode": "export", "data": None}
+        options: dict[str, object] = {
+            "format": name,
+            "imgsz": [height, width],
+            "batch": 1,
+            "mode": "export",
+            "data": None,
+        }
+        # Simplifying needs one more package, and the runtimes do it themselves.
+        options |= {"simplify": False} if "simplify" in ARGUMENTS[name] else {}
         with chdir(scratch):
             made = Path(Exporter(overrides=options)(model=network)).absolute()
         shutil.rmtree(made / "__pycache__", ignore_errors=True)
@@ -36,7 +45,7 @@ def _convert(weights: Path, described: Description, name: str, folder: Path) -> 
 
 
 def write(weights: Path, described: Description, formats: list[str], folder: Path) -> None:
-    known = [name for name in export_formats()["Argument"] if name != "-"]
+    known = [name for name in ARGUMENTS if name != "-"]
     for name in formats:
         if name not in known:
             raise BotsightError(f"export.formats has {name!r}. Choose from: {', '.join(known)}.")
