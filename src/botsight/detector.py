@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from botsight.exported import Mark, Model, Picture
-from botsight.geometry import Array, Xyxy
-
-# A box this near a side, as a share of the picture's width, is taken as cut by it.
-EDGE = 0.01
+from botsight.geometry import EDGE, Array, Xyxy
 
 
 @dataclass(frozen=True)

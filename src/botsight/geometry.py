@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Xyxy = tuple[float, float, float, float]
 
+# A box this near a side, as a share of the picture's width, is cut by it.
+EDGE = 0.01
+
 # What turns stored pixels upright for each EXIF orientation: swap the axes, then mirror x, then mirror y.
 TURNS = {
     1: (False, False, False),

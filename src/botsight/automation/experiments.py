@@ -1,7 +1,6 @@
 """What a sweep's settings ask for, and carrying out one run of it as a DVC experiment."""
 
 import copy
-import logging
 import re
 import shutil
 from dataclasses import dataclass
@@ -21,8 +20,6 @@ BASELINE = "baseline"
 SWEPT = ("ingest", "convert", "adapt", "dedupe", "validate", "split", "train", "calibrate")
 # The baseline's, which `dvc exp show` would else list as if they were each experiment's own.
 TEST_RESULTS = (paths.METRICS, paths.TEST_SCORES, paths.REPORT_MD)
-
-log = logging.getLogger(__name__)
 
 Changes = dict[str, Any]
 
@@ -107,9 +104,10 @@ def _lay_out(own: clone.Clone, run: Run) -> None:
     own.reset(run.base)
     listed = clone.run(own.origin, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     changed = clone.run(own.origin, "git", "diff", "-z", "--name-only", "--relative", "--no-renames", run.base)
-    for name in filter(None, {*listed.split("\0"), *changed.split("\0")}):
+    edited = set(changed.split("\0"))
+    for name in filter(None, {*listed.split("\0"), *edited}):
         # Whatever else lies about uncommitted is none of the experiment's business.
-        if name in changed.split("\0") or name.startswith(("data/", "stages/", "dvc.")):
+        if name in edited or name.startswith(("data/", "stages/", "dvc.")):
             (own.root / name).unlink(missing_ok=True)
             if (own.origin / name).is_file():
                 (own.root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ def _entries(plan: list[Run]) -> list[notebook.Entry]:
 def conclude(plan: list[Run], outcomes: list[str | None]) -> str:
     faults = "\n".join(filter(None, outcomes))
     text = ""
-    if any(run.experiment == experiments.BASELINE and run.name in _commits() for run in plan):
+    if _commits().keys() & {run.name for run in plan if run.experiment == experiments.BASELINE}:
         text = notebook.write(_entries(plan), settings.load(settings.Sweep).score)
         log.info("%s\nThe notebook is %s. `dvc exp show` lists every run.", text, paths.NOTEBOOK)
     if faults:
@@ -77,9 +77,9 @@ def sweep(wanted: list[str], seeds: int | None) -> None:
 
 def apply(name: str | None, seeds: int | None) -> None:
     """With the first seed, not the luckiest. Its weights come from DVC's cache; only now do they meet the test set."""
-    plan = prepare([name] if name else [], seeds)
-    ranked = notebook.rank(_entries(plan), settings.load(settings.Sweep).score)
-    chosen = next((entry for entry in _entries(plan) if entry.name == name), None) if name else ranked[0]
+    entries = _entries(prepare([name] if name else [], seeds))
+    ranked = notebook.rank(entries, settings.load(settings.Sweep).score)
+    chosen = next((entry for entry in entries if entry.name == name), None) if name else ranked[0]
     if not chosen:
         raise BotsightError(f"`{name}` has not been run on this data and these settings. Run `botsight sweep`.")
     set_params(chosen.changes)

@@ -11,12 +11,11 @@ from botsight.data.convert import Converter, Outcome, UnknownClass, Vocabulary, 
 from botsight.data.formats.annotation import NUMBER, Box, number
 from botsight.data.listed_labels import Listed
 from botsight.errors import FileFault
+from botsight.geometry import EDGE
 from botsight.settings import Convert, class_key
 
 WHOLE = (0.0, 0.0, 1.0, 1.0)
 NOTHING = "none"
-# A box this near a side, as a share of the picture's width, is cut by it.
-EDGE = 0.01
 
 
 def _stated(frame: Any, listed: list[Listed], known: Vocabulary, settings: Convert) -> Iterator[tuple[str, str]]:
