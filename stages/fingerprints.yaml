@@ -1,7 +1,7 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
 adapt: v1-f48788fa75e8e275
 calibrate: v1-ce669dc0e1890bad
-convert: v1-01e6f790c467a2e1
+convert: v1-870868788ead0f09
 dedupe: v1-04197e0c6fa79ba8
 evaluate: v1-4fb27f6b33aadf81
 export: v1-926652f38a449c73

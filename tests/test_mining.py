@@ -109,3 +109,10 @@ def test_label_errors_are_ranked_first_and_named(mirror_swaps_classes):
     assert dict(zip(ranked.path, ranked.kind, strict=True)) == dict(
         zip(truth.frames.path, ("missing", "swapped", "loose"), strict=False)
     )
+
+
+def test_a_proposal_with_a_bad_shape_of_an_ignored_class_counts_as_edited(ws):
+    label = put_proposal("failures/a", 0)
+    label.write_text(scenes.voc_text([*((name, *xyxy) for name, xyxy in BOXES), ("note", 5, 5, 5, 5)]))
+    ws.set(convert={"ignore": ["note"]})
+    assert [row["split"] for row in ws.stages().values()] == ["train"]

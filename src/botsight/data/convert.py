@@ -135,6 +135,19 @@ def _agree(a: list[Placed], b: list[Placed]) -> bool:
     )
 
 
+def _is_as_proposed(mark: str, annotation: Annotation, known: Vocabulary, picture: Picture, frame: BoxFrame) -> bool:
+    """Ignored classes count here. No proposal has a faulty shape, so one of those is somebody's edit."""
+    try:
+        corners = place(annotation, picture, frame)[0]
+    except FileFault:
+        return False
+    width, height = picture.upright_wh
+    return mark == proposal.boxes_digest(
+        (known.name(box), (x1 * width, y1 * height, x2 * width, y2 * height))
+        for box, (x1, y1, x2, y2) in zip(annotation.boxes, corners, strict=True)
+    )
+
+
 class Converter:
     def __init__(self, raw: Path, settings: Convert, label_files: pd.DataFrame, *, any_name: bool = False) -> None:
         self.raw, self.settings, self.any_name = raw, settings, any_name
@@ -195,17 +208,9 @@ class Converter:
         outcome.take(list(dict.fromkeys(placed)), self.settings.classes)
         outcome.repeats = len(placed) - len(outcome.boxes)
         outcome.unlisted = vocabulary.unlisted
-        if mark := proposal.mark_in(file.path):
-            width, height = picture.upright_wh
-            drawn = [
-                (vocabulary.name(box), (x1 * width, y1 * height, x2 * width, y2 * height))
-                for box, (x1, y1, x2, y2) in zip(
-                    annotation.boxes, place(annotation, picture, box_frame)[0], strict=True
-                )
-            ]
-            if proposal.boxes_digest(drawn) == mark:
-                accepted = annotation.verified or any(rule.accept_proposals for rule in vocabulary.rules)
-                outcome.status, outcome.reason = ("ok", ACCEPTED) if accepted else ("proposal", UNREVIEWED)
+        if (mark := proposal.mark_in(file.path)) and _is_as_proposed(mark, annotation, vocabulary, picture, box_frame):
+            accepted = annotation.verified or any(rule.accept_proposals for rule in vocabulary.rules)
+            outcome.status, outcome.reason = ("ok", ACCEPTED) if accepted else ("proposal", UNREVIEWED)
         return outcome
 
     def convert(self, frame: Any, inferred: BoxFrame) -> Outcome:
