@@ -32,6 +32,7 @@ def desk(ws):
 
 def test_clicks_outlast_a_kill_and_become_labels(ws, desk):
     def click(share, done):
+        expect(page.locator("#picture")).to_be_visible()
         box = page.locator("#picture").bounding_box()
         page.mouse.click(box["x"] + share * box["width"], box["y"] + 20)
         expect(page.locator("#count")).to_have_text(f"{done} of 3 saved")
