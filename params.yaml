@@ -38,16 +38,16 @@ split:
 train:
   model: yolo11n.yaml  # an Ultralytics model by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k. Else cnn, halves or mlp
   parent: ''  # for a short retrain: the hash of a committed model to start from instead. `botsight audit` lists them
-  epochs: 16  # passes over the training frames
-  parent_epochs: 3  # the same, when starting from a parent
+  epochs: auto  # passes over the training frames. auto: 16, more for under 250 frames, fewer for over 5,000
+  parent_epochs: 3  # passes when starting from a parent
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never
   seed: 0  # starting weights, order and augmentation
   device: auto  # auto, cpu, mps, a CUDA number, or several such as [0, 1]
-  optimizer: AdamW  # AdamW, Adam or SGD
-  lr0: auto  # learning rate. auto: 0.002 from scratch, 0.001 from weights, five times that for SGD
+  optimizer: auto  # Muon, AdamW, Adam or SGD. auto: Muon for a detector from scratch, else AdamW
+  lr0: auto  # learning rate. auto: 0.002 from scratch, 0.001 from weights, times 5 for SGD and 20 for Muon
   lrf: 0.02  # last learning rate, as a share of lr0
-  weight_decay: 0.0005  # pull of the weights towards zero
+  weight_decay: auto  # pull of the weights towards zero. auto: 0.03 for Muon, else 0.0005
   warmup_epochs: 1  # epochs over which the learning rate rises from zero
   hsv_h: 0.015  # change of hue, for a colour camera
   hsv_s: 0.5  # change of saturation, for a colour camera
@@ -55,7 +55,7 @@ train:
   degrees: 0  # rotation, either way
   translate: 0.1  # shift, as a share of the frame
   scale: 0.4  # zoom, either way
-  mosaic: 0  # share of samples cut from four frames
+  mosaic: 0.7  # share of samples cut from four frames
   close_mosaic: 5  # last epochs without mosaic
   fliplr: 0  # share of samples mirrored. Mirroring turns a left arrow into a right one
   flip_pairs: []  # classes that swap in a mirror, such as [[left, right]]

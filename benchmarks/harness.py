@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 from ruamel.yaml import YAML
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -25,6 +28,24 @@ def run(*command):
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
     return time.perf_counter() - began
+
+
+def measured(*command):
+    """Seconds, and the most megabytes that any stage's process held. DVC's own are counted apart."""
+    peaks = {"stage": 0, "dvc": 0}
+    with ThreadPoolExecutor() as pool:
+        seconds = pool.submit(run, *command)
+        while not wait([seconds], 0.25).done:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error, OSError, TypeError):
+                    kind = "dvc" if "repro" in process.cmdline() else "stage"
+                    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+                    peaks[kind] = max(peaks[kind], int(kilobytes) >> 10)
+    return seconds.result(), peaks
+
+
+def compare(work, ours, usual, note=""):
+    print(f"| {work} | {ours:.4g} s | {usual:.4g} s | {usual / ours:.2f} | {note} |", flush=True)
 
 
 def set_params(**sections):

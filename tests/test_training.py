@@ -35,7 +35,7 @@ def test_boxes_move_with_their_pixels(seed):
     if seed % 3 == 1:
         sample = augment.mosaic([lit_box(rng) for _ in range(4)])
     elif seed % 3 == 2:
-        sample = augment.side_by_side(augment.upright_photo(sample), augment.upright_photo(lit_box(rng)))
+        sample = augment.side_by_side(augment.without_bars(sample), augment.without_bars(lit_box(rng)))
         assert sample[0].shape == (96, 128)
     sample = augment.mirror(sample, np.array([1, 0]))
     pixels, labels = augment.warp(sample, (128, 96), Train(degrees=15 * (seed % 3 == 0)), rng)

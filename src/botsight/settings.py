@@ -155,16 +155,16 @@ class Train(Section):
     section = "train"
     model: str = "yolo11n.pt"
     parent: str = ""
-    epochs: Positive = 16
+    epochs: Positive | None = None
     parent_epochs: Positive = 3
     batch: Positive = 8
     patience: Count = 0
     seed: Count = 0
     device: str = "auto"
-    optimizer: Literal["AdamW", "Adam", "SGD"] = "AdamW"
+    optimizer: Literal["Muon", "AdamW", "Adam", "SGD"] | None = None
     lr0: Annotated[float, Field(gt=0)] | None = None
     lrf: Share = 0.02
-    weight_decay: Amount = 0.0005
+    weight_decay: Amount | None = None
     warmup_epochs: Amount = 1
     hsv_h: Share = 0.015
     hsv_s: Share = 0.5
@@ -172,7 +172,7 @@ class Train(Section):
     degrees: Annotated[float, Field(ge=0, le=180)] = 0
     translate: Share = 0.1
     scale: Annotated[float, Field(ge=0, lt=1)] = 0.4
-    mosaic: Share = 0
+    mosaic: Share = 0.7
     close_mosaic: Count = 5
     fliplr: Share = 0
     flip_pairs: list[tuple[str, str]] = []
@@ -202,10 +202,10 @@ class Train(Section):
             raise ValueError("give at least the first 12 digits of a model's SHA-256, as `botsight audit` lists them.")
         return value
 
-    @field_validator("lr0", mode="before")
+    @field_validator("epochs", "optimizer", "lr0", "weight_decay", mode="before")
     @classmethod
     def _auto(cls, value: Any) -> Any:
-        return None if value == "auto" else value
+        return None if str(value).lower() == "auto" else value
 
 
 class Calibrate(Section):

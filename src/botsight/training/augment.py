@@ -34,26 +34,40 @@ def mirror(sample: Sample, mirrored: Array) -> Sample:
     return cv2.flip(pixels, 1), flipped
 
 
-def mosaic(samples: list[Sample]) -> Sample:
-    """Four frames side by side; `warp` then cuts one frame's worth out of them."""
-    top, bottom = side_by_side(*samples[:2]), side_by_side(*samples[2:])
-    shift = len(top[0])
-    return np.vstack([top[0], bottom[0]]), np.vstack([top[1], bottom[1] + [0, 0, shift, 0, shift]])
-
-
-def upright_photo(sample: Sample) -> Sample | None:
-    """The picture between the bars of a frame that is at least a third padding, as a portrait photo is."""
+def without_bars(sample: Sample) -> Sample:
+    """The picture between the bars that a photo of another shape than the camera's has on two sides."""
     pixels, labels = sample
-    width = pixels.shape[1]
     # JPEG leaves the bars of a colour frame a few levels off.
-    columns = np.abs(pixels[::8].astype(np.int16) - PADDING).swapaxes(0, 1).reshape(width, -1).max(1) > 4
-    bar = int(min(columns.argmax(), columns[::-1].argmax(), *labels[:, 1], *(width - labels[:, 3])))
-    return (pixels[:, bar : width - bar], labels - [0, bar, 0, bar, 0]) if bar >= width / 6 else None
+    shown = cv2.inRange(pixels, np.full_like(pixels, PADDING - 4), np.full_like(pixels, PADDING + 4)) == 0
+    bars = []
+    for axis in (0, 1):
+        lines = shown.any(axis)
+        room = *labels[:, 1 + axis], *(len(lines) - labels[:, 3 + axis])
+        bars.append(max(0, int(min(lines.argmax(), lines[::-1].argmax(), *room))))
+    (left, top), (height, width) = bars, pixels.shape[:2]
+    return pixels[top : height - top, left : width - left], labels - [0, left, top, left, top]
+
+
+def _joined(samples: list[Sample], corners: list[tuple[int, int]]) -> Sample:
+    """Pictures on one canvas, each with its top left corner as given."""
+    places = np.subtract(corners, np.min(corners, axis=0))
+    width, height = (places + [pixels.shape[1::-1] for pixels, _ in samples]).max(0)
+    canvas = np.full((height, width, *samples[0][0].shape[2:]), PADDING, np.uint8)
+    for (pixels, _), (x, y) in zip(samples, places, strict=True):
+        canvas[y : y + pixels.shape[0], x : x + pixels.shape[1]] = pixels
+    return canvas, np.vstack(
+        [labels + np.r_[0, place, place] for (_, labels), place in zip(samples, places, strict=True)]
+    )
+
+
+def mosaic(samples: list[Sample]) -> Sample:
+    """Four pictures that meet in one point; `warp` then cuts one frame's worth out of them."""
+    heights, widths = zip(*(pixels.shape[:2] for pixels, _ in samples), strict=True)
+    return _joined(samples, [(-widths[0], -heights[0]), (0, -heights[1]), (-widths[2], 0), (0, 0)])
 
 
 def side_by_side(left: Sample, right: Sample) -> Sample:
-    shift = left[0].shape[1]
-    return np.hstack([left[0], right[0]]), np.vstack([left[1], right[1] + [0, shift, 0, shift, 0]])
+    return _joined([left, right], [(-left[0].shape[1], 0), (0, 0)])
 
 
 def warp(sample: Sample, size_wh: tuple[int, int], settings: Train, rng: np.random.Generator) -> Sample:

@@ -14,10 +14,10 @@ import torch
 from ultralytics.utils import YAML
 
 from botsight import paths
-from botsight.camera import read_frame
+from botsight.deploy.description import ULTRALYTICS_LICENSE
 from botsight.files import write_atomic
 from botsight.settings import Train
-from botsight.training import loader, ranks, weights
+from botsight.training import ranks, weights
 from botsight.training.job import Fitted, Job, Start
 from botsight.training.trainer import Trainer
 
@@ -34,7 +34,7 @@ def _checkpoint(trainer: Trainer, args: dict[str, Any]) -> dict[str, Any]:
         "model": model,
         "train_args": args,
         "version": version("ultralytics"),
-        "license": "AGPL-3.0 (https://ultralytics.com/license)",
+        "license": ULTRALYTICS_LICENSE,
     }
 
 
@@ -60,40 +60,23 @@ class DetectorLearner:
         return weights.starting_point(model, dict(enumerate(names)), shape[2] if shape[2:] else 1)
 
     def fit(self, job: Job) -> Fitted | None:
-        settings, channels = job.settings, 1 if read_frame(job.training[0].read_bytes()).ndim == 2 else 3
-        if (count := len(settings.device.split(","))) > ranks.RANKS:
+        if (count := len(job.settings.device.split(","))) > ranks.RANKS:
             # Else each process would try to remove it.
             (job.folder / "results.csv").unlink(missing_ok=True)
             ranks.launch(count)
             return None
-        stride = max(32, int(job.start.model.stride.max()))
-        training = loader.Frames(job.training, stride, settings, job.mirrored)
-        training.emphasis, valid = job.emphasis, loader.Frames(job.valid, stride, None, job.mirrored)
-        names = dict(enumerate(job.names))
-        description = {"train": "train", "val": "valid", "names": names, "nc": len(names), "channels": channels}
-        trainer = Trainer(job.start, training, valid, description, settings, job.device, job.folder)
+        trainer = Trainer(job)
         precision = "bfloat16" if trainer.bf16 else "float32"
+        shape = (*trainer.frames["train"].size_wh, trainer.data["channels"])
         log.info(
             "Training %s on %s in %s: %d frames at %dx%dx%d, %d to choose the epoch",
-            *(
-                job.start.name,
-                job.device.type.upper(),
-                precision,
-                len(training),
-                *training.size_wh,
-                channels,
-                len(valid),
-            ),
+            *(job.start.name, job.device.type.upper(), precision, len(job.training), *shape, len(job.valid)),
         )
         trainer.train()
         if ranks.RANK:
             return None
-        args = vars(trainer.args) | {
-            "close_mosaic": settings.close_mosaic,
-            "save_dir": None,
-            "name": None,
-            "workers": 0,
-        }
+        args = vars(trainer.args) | job.settings.model_dump(include={"close_mosaic", "warmup_epochs"})
+        args |= {"save_dir": None, "name": None, "workers": 0}
         return Fitted(
             _checkpoint(trainer, args), _keep_plots(trainer, args), trainer.best_epoch, trainer.resumed_at, precision
         )

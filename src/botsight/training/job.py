@@ -16,20 +16,22 @@ import torch
 from botsight.files import write_atomic
 from botsight.geometry import Array
 from botsight.settings import Train
+from botsight.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Start:
-    """`frozen` names the layers that are not trained. `hash` is that of the weights file, if any."""
+    """`frozen` names the layers that are not trained. `hash` is that of the weights file, if any.
+
+    `optimizer` is the one that suits these weights, and `learning_rate` the one that would suit AdamW.
+    """
 
     model: Any
     name: str
     hash: str | None
     learning_rate: float
     frozen: tuple[str, ...] = ()
-
-    def rate(self, settings: Train) -> float:
-        return settings.lr0 or self.learning_rate * (5 if settings.optimizer == "SGD" else 1)
+    optimizer: str = "AdamW"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Job:
     mirrored: Array
     emphasis: Array | None
     folder: Path
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.settings, len(self.training), self.start.optimizer, self.start.learning_rate)
 
 
 @dataclass(frozen=True)

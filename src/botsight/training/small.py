@@ -71,6 +71,8 @@ class SmallLearner:
             "shape": [shape[2] if shape[2:] else 1, *shape[:2]],
         }
         spec |= {"points": self.points, **settings.model_dump(include={"pooling", "activation", "linear_layers"})}
+        if settings.optimizer == "Muon":
+            raise BotsightError("train.optimizer is Muon, which is for detectors. Choose auto, AdamW, Adam or SGD.")
         if settings.parent:
             network = networks.load(Path(model))
             if any(network.spec[key] != spec[key] for key in ("names", "shape", "points")):
@@ -87,13 +89,13 @@ class SmallLearner:
 
     def fit(self, job: Job) -> Fitted:
         torch.set_num_threads(cores())
-        settings, network = job.settings, job.start.model.to(job.device)
+        settings, recipe, network = job.settings, job.recipe, job.start.model.to(job.device)
         session = Session(self, job)
         if not job.start.hash:
             self.prepare(network, session.targets[session.learnt])
-        options: dict[str, Any] = {"momentum": 0.9} if settings.optimizer == "SGD" else {}
-        optimizer = getattr(torch.optim, settings.optimizer)(
-            network.parameters(), weight_decay=settings.weight_decay, **options
+        options: dict[str, Any] = {"momentum": 0.9} if recipe.optimizer == "SGD" else {}
+        optimizer = getattr(torch.optim, recipe.optimizer)(
+            network.parameters(), weight_decay=recipe.weight_decay, **options
         )
         state = kept_state(job.folder, job.device) or {"curves": [], "best": None, "best_epoch": 0, "resumed_at": []}
         if state["curves"]:
@@ -105,7 +107,7 @@ class SmallLearner:
             "Training %s on %s: %d frames, %d to choose the epoch",
             *(job.start.name, job.device.type.upper(), len(job.training), len(job.valid)),
         )
-        for epoch in range(len(state["curves"]), settings.epochs):
+        for epoch in range(len(state["curves"]), recipe.epochs):
             if settings.patience and epoch - state["best_epoch"] >= settings.patience:
                 break
             row = [epoch + 1, session.train_epoch(epoch, optimizer), *session.validate()]
@@ -118,7 +120,7 @@ class SmallLearner:
             log.info(
                 "Epoch %d/%d  loss %.4f  valid loss %.4f  %s %.3f",
                 epoch + 1,
-                settings.epochs,
+                recipe.epochs,
                 *row[1:3],
                 self.score,
                 row[3],
@@ -156,7 +158,7 @@ class Session:
             yield pixels.to(self.job.device), self.targets[part].to(self.job.device)
 
     def train_epoch(self, epoch: int, optimizer: torch.optim.Optimizer) -> float:
-        settings, losses = self.job.settings, []
+        settings, recipe, losses = self.job.settings, self.job.recipe, []
         rng = np.random.default_rng([settings.seed, epoch])
         rounds = ceil(LEAST_STEPS * settings.batch / len(self.learnt))
         rows = np.concatenate(
@@ -165,9 +167,9 @@ class Session:
         self.network.train()
         for step, (pixels, targets) in enumerate(self.batches(rows)):
             done = epoch + (step + 1) / ceil(len(rows) / settings.batch)
-            decay = settings.lrf + (1 - settings.lrf) * (1 + cos(pi * done / settings.epochs)) / 2
+            decay = settings.lrf + (1 - settings.lrf) * (1 + cos(pi * done / recipe.epochs)) / 2
             for group in optimizer.param_groups:
-                group["lr"] = self.job.start.rate(settings) * decay * min(1, done / max(settings.warmup_epochs, 1e-9))
+                group["lr"] = recipe.rate * decay * min(1, done / max(settings.warmup_epochs, 1e-9))
             gain, curve = (
                 torch.from_numpy(rng.uniform(-1, 1, (2, len(pixels), 1, 1, 1)) * settings.hsv_v)
                 .float()

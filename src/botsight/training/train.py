@@ -58,7 +58,7 @@ def train(task: Task, dataset: Path, settings: Train) -> None:
         frames = tables.read(paths.SPLIT, "frames")
         refuse_exposed(parents, frames, ("valid", "test"), TRAIN_AFRESH)
         if settings.parent:
-            settings = settings.model_copy(update={"epochs": settings.parent_epochs, "patience": 0})
+            settings = settings.model_copy(update={"patience": 0})
             emphasis = parent.emphasis(new := parent.new_frames(training, frames, parents[0]))
             log.info("A short retrain: %d training frames are new to the parent", new.sum())
 

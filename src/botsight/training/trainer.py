@@ -3,7 +3,7 @@
 import copy
 import logging
 import time
-from pathlib import Path
+from math import prod
 from typing import Any
 
 from botsight import devices, yolo  # noqa: F401
@@ -12,43 +12,37 @@ from botsight import devices, yolo  # noqa: F401
 import torch
 from tqdm import tqdm
 from ultralytics.models.yolo.detect import DetectionTrainer, DetectionValidator
+from ultralytics.utils import DEFAULT_CFG_KEYS
+from ultralytics.utils.nms import non_max_suppression
 
 from botsight.parallel import cores
-from botsight.settings import Train
-from botsight.training import loader
-from botsight.training.job import Start, keep_state, kept_state
+from botsight.training import graphs, loader, precision
+from botsight.training.job import Job, keep_state, kept_state
+from botsight.training.muon import Muon
 from botsight.training.ranks import RANK, RANKS
+from botsight.training.recipe import rate_share
+
+# Ultralytics' own 0.03 lags too far behind weights that are still changing fast.
+NEW_NORM_MOMENTUM = 0.1
+CANDIDATES_A_BOX = 5
 
 log = logging.getLogger(__name__)
-
-
-class FullPrecisionLoss:
-    """bfloat16 holds 8 bits, too few for box coordinates, so only the network runs in it."""
-
-    def __init__(self, criterion: Any) -> None:
-        self.criterion = criterion
-
-    def __call__(self, predictions: Any, batch: dict[str, Any]) -> Any:
-        with torch.autocast(batch["img"].device.type, enabled=False):
-            return self.criterion(self._widen(predictions), batch)
-
-    def _widen(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._widen(each) for key, each in value.items()}
-        # Of the feature maps, the loss only reads the size and the type.
-        return [features[:, :1].detach().float() for features in value] if isinstance(value, list) else value.float()
-
-    def update(self) -> None:
-        if hasattr(self.criterion, "update"):
-            self.criterion.update()
 
 
 class Validator(DetectionValidator):  # type: ignore[misc]
     """Its sample pictures are left out: drawing them fetches a font."""
 
     def preprocess(self, batch: dict[str, Any]) -> dict[str, Any]:
-        batch = super().preprocess(batch)
+        batch = super().preprocess(loader.tensors(batch))
         return {**batch, "img": devices.channels_last(batch["img"])}
+
+    def postprocess(self, predictions: Any) -> list[dict[str, torch.Tensor]]:
+        """An early epoch offers every anchor in every class, and comparing them all takes longer than the network."""
+        limits = {"max_det": self.args.max_det, "max_nms": CANDIDATES_A_BOX * self.args.max_det}
+        found = non_max_suppression(
+            predictions, self.args.conf, self.args.iou, multi_label=True, end2end=self.end2end, **limits
+        )
+        return [{"bboxes": rows[:, :4], "conf": rows[:, 4], "cls": rows[:, 5]} for rows in found]
 
     def plot_val_samples(self, *_: object) -> None:
         pass
@@ -58,55 +52,35 @@ class Validator(DetectionValidator):  # type: ignore[misc]
 
 
 class Trainer(DetectionTrainer):  # type: ignore[misc]
-    def __init__(
-        self,
-        start: Start,
-        train: loader.Frames,
-        valid: loader.Frames,
-        description: dict[str, Any],
-        settings: Train,
-        device: torch.device,
-        folder: Path,
-    ) -> None:
-        self.frames, self.description = {"train": train, "val": valid}, description
-        self.folder, self.network = folder, start.model
+    def __init__(self, job: Job) -> None:
+        start, settings, device, folder = job.start, job.settings, job.device, job.folder
+        stride = max(32, int(start.model.stride.max()))
+        self.frames = {"train": loader.AugmentedFrames(job, stride), "val": loader.Frames(job.valid, stride)}
+        self.job, self.recipe, self.folder, self.network = job, job.recipe, folder, start.model
         self.bf16 = devices.has_bf16(device)
         self.best_state: dict[str, torch.Tensor] = {}
         self.best_epoch = 0
         # Valid seldom shows what a short retrain is for, and would choose the epoch that has learnt it least.
         self.keeps_last = bool(settings.parent)
         self.resumed_at: list[int] = []
-        own = {
-            "model",
-            "device",
-            "lr0",
-            "flip_pairs",
-            "close_mosaic",
-            "parent",
-            "parent_epochs",
-            "sources",
-            "pooling",
-            "activation",
-            "linear_layers",
-        }
+        one_device = str(device.index or 0) if device.type == "cuda" else device.type
         super().__init__(
             overrides={
-                **settings.model_dump(exclude=own),
+                **settings.model_dump(include=DEFAULT_CFG_KEYS),
                 "model": start.name,
                 "data": "data/dataset/data.yaml",
-                "device": settings.device
-                if RANKS > 1
-                else str(device.index or 0)
-                if device.type == "cuda"
-                else device.type,
-                "imgsz": max(train.size_wh),
-                "lr0": start.rate(settings),
+                "device": settings.device if RANKS > 1 else one_device,
+                "imgsz": max(self.frames["train"].size_wh),
+                "epochs": self.recipe.epochs,
+                "optimizer": self.recipe.optimizer,
+                "lr0": self.recipe.rate,
+                "weight_decay": self.recipe.weight_decay,
                 "freeze": list(start.frozen) or None,
                 # A step for every batch. The default gives a 300-frame set five steps an epoch.
                 "nbs": settings.batch,
                 "momentum": 0.9,
-                "warmup_bias_lr": 0.0,
-                "cos_lr": True,
+                # The learning rate is set at every step, where Ultralytics would set it once an epoch.
+                "warmup_epochs": 0,
                 # The loader closes the mosaic itself.
                 "close_mosaic": 0,
                 # Ultralytics' own mixed precision downloads a model to check itself.
@@ -120,13 +94,16 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         self.model = start.model
         norms = (layer for layer in start.model.modules() if isinstance(layer, torch.nn.BatchNorm2d))
         self.new_norms = [layer for layer in norms if int(layer.num_batches_tracked or 0) < 10]
+        for layer in self.new_norms:
+            layer.momentum = NEW_NORM_MOMENTUM
         if device.type == "cpu":
             self.model.to(memory_format=torch.channels_last)
         self.add_callback("on_train_epoch_start", Trainer._begin_epoch)
         self.add_callback("on_train_batch_end", lambda _: self.progress.update())
 
     def get_dataset(self) -> dict[str, Any]:
-        return self.description
+        names, channels = dict(enumerate(self.job.names)), prod(self.frames["train"].shape[2:])
+        return {"train": "train", "val": "valid", "names": names, "nc": len(names), "channels": channels}
 
     def get_dataloader(self, dataset_path: str, batch_size: int, rank: int, mode: str) -> Any:
         return loader.batches(self.frames[mode], batch_size, self.args.workers)
@@ -135,6 +112,9 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         return Validator(self.test_loader, save_dir=self.save_dir, args=copy.copy(self.args))
 
     def build_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        if self.recipe.optimizer == "Muon":
+            dtype = torch.bfloat16 if self.bf16 else torch.float32
+            return Muon(self.network, self.recipe.rate, self.recipe.weight_decay, dtype)
         optimizer = super().build_optimizer(*args, **kwargs)
         if self.device.type == "cpu":
             # One pass over the weights instead of eight.
@@ -142,30 +122,30 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
                 group["fused"] = True
         return optimizer
 
+    def optimizer_step(self) -> None:
+        share = rate_share(self.ema.updates, len(self.train_loader), self.epochs, self.job.settings)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["initial_lr"] * share
+        super().optimizer_step()
+
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
-        # At Ultralytics' own 0.03, a new layer's statistics lag so far that a run of 100 steps finds nothing.
-        for layer in self.new_norms:
-            layer.momentum = max(0.03, 10 / (self.ema.updates + 10))
-        batch = {**super().preprocess_batch(batch)}
+        batch = {**super().preprocess_batch(loader.tensors(batch))}
         batch["img"] = devices.channels_last(batch["img"])
-        if self.bf16:
-            # The caller's autocast block, which refuses bfloat16 on a CPU, undoes both when it ends.
-            torch.set_autocast_dtype(self.device.type, torch.bfloat16)
-            torch.set_autocast_enabled(self.device.type, True)
+        if not self.ema.updates:
+            self._start_norms(batch["img"])
         return batch
 
+    def _start_norms(self, images: torch.Tensor) -> None:
+        """A new layer's statistics start as the first batch's. From 0 and 1, a run of 100 steps would find nothing."""
+        for layer in self.new_norms:
+            layer.momentum = 1.0
+        with torch.no_grad():
+            self.network._predict_once(images)
+        for layer in self.new_norms:
+            layer.momentum = NEW_NORM_MOMENTUM
+
     def validate(self) -> Any:
-        """Between epochs the body runs in bfloat16 too. The head, which works out coordinates, does not."""
-
-        def narrow(*_: object) -> None:
-            torch.set_autocast_dtype(self.device.type, torch.bfloat16)
-            torch.set_autocast_enabled(self.device.type, self.bf16)
-
-        def widen(_: object, inputs: tuple[list[torch.Tensor]]) -> tuple[list[torch.Tensor]]:
-            torch.set_autocast_enabled(self.device.type, False)
-            return ([features.float() for features in inputs[0]],)
-
-        with self.ema.ema.register_forward_pre_hook(narrow), self.ema.ema.model[-1].register_forward_pre_hook(widen):
+        with precision.for_validation(self.ema.ema, self.device, self.bf16):
             return super().validate()
 
     def _begin_epoch(self) -> None:
@@ -202,7 +182,11 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
 
     def resume_training(self, _: object) -> None:
         """Go on from the last whole epoch. The folder is named after the data and settings, so these match."""
-        self.network.criterion = FullPrecisionLoss(self.network.init_criterion())
+        self.network.criterion = self.network.init_criterion()
+        # Only now that the averaged copy has been made, which must keep its own.
+        self.network.predict = precision.for_training(self.network.predict, self.bf16)
+        if self.device.type == "cuda" and RANKS == 1:
+            self.network.predict = graphs.replayed(self.network.predict, self.network)
         if not (state := kept_state(self.folder, self.device)):
             return
         self.network.load_state_dict(state["model"])
@@ -214,7 +198,7 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
         self.csv.write_text(state["curves"])
         self.start_epoch = state["epoch"] + 1
         self.resumed_at = [*state["resumed_at"], self.start_epoch + 1]
-        for _epoch in range(self.start_epoch):
+        for _epoch in range(self.start_epoch if hasattr(self.network.criterion, "update") else 0):
             self.network.criterion.update()
         log.info("Resuming at epoch %d", self.start_epoch + 1)
 

@@ -124,7 +124,7 @@ def starting_point(name: str, names: dict[int, str], channels: int) -> Start:
             model = _detector(yaml_model_load(_on_disk(name)), names, channels, name)
         except (FileNotFoundError, KeyError, TypeError, ValueError, IndexError):
             raise BotsightError(f"train.model is {name!r}, which describes no model. {ALTERNATIVES}") from None
-        return Start(model, Path(name).name, None, learning_rate=0.002)
+        return Start(model, Path(name).name, None, learning_rate=0.002, optimizer="Muon")
     file = checkpoint_file(name)
     parent: Any = yolo.load_model(file)
     on_resnet = parent.yaml.get("yaml_file") == "resnet18-yolo.yaml"
