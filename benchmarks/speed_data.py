@@ -34,8 +34,8 @@ def usual_workspace():
         yield
 
 
-def link(source, target):
-    shutil.copytree(source, target, copy_function=os.link, dirs_exist_ok=True)
+def copy(source, target):
+    shutil.copytree(source, target, dirs_exist_ok=True)
     os.sync()
 
 
@@ -60,12 +60,12 @@ def photos(data, count=1000):
         footage.write_photos(data, Path(raw), count)
         size = sum(path.stat().st_size for path in Path(raw).glob("*/*.jpg")) / count / 1e6
         with own_workspace():
-            link(raw, paths.RAW / "phone")
+            copy(raw, paths.RAW / "phone")
             ours, peaks = measured(*OURS)
             shutil.rmtree(paths.CACHE)
             adapt, decibels = run("python", "stages/adapt.py"), min(worst_decibels())
         with usual_workspace():
-            link(raw, "data/raw")
+            copy(raw, "data/raw")
             usual = run("dvc", "repro")
             shutil.rmtree("data/resized")
             loop = run("python", "steps.py", "resize")
@@ -74,9 +74,9 @@ def photos(data, count=1000):
 
 
 def _three_runs(command, first, added, target):
-    link(first, target)
+    copy(first, target)
     cold, peaks = measured(*command)
-    link(added, target)
+    copy(added, target)
     return cold, run(*command), min(run(*command) for _ in range(2)), peaks, kept()
 
 

@@ -41,7 +41,7 @@ def simulated(count, rng):
         left=0,
         window_width=320,
     )
-    return Truth(frames, boxes.assign(difficult=False, crowd=False), Camera(320, 320, True), CLASSES), found
+    return Truth(frames, boxes.assign(difficult=False, crowd=False), CLASSES, Camera(320, 320, True)), found
 
 
 def _annotations(table):

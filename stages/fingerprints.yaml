@@ -1,5 +1,5 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-f48788fa75e8e275
+adapt: v1-5a708b68ef19205b
 calibrate: v1-ce669dc0e1890bad
 convert: v1-870868788ead0f09
 dedupe: v1-04197e0c6fa79ba8

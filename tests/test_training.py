@@ -33,7 +33,7 @@ def test_boxes_move_with_their_pixels(seed):
     rng = np.random.default_rng(seed)
     sample = lit_box(rng)
     if seed % 3 == 1:
-        sample = augment.mosaic([lit_box(rng) for _ in range(4)])
+        sample = augment.mosaic([lit_box(rng), *(augment.without_bars(lit_box(rng)) for _ in range(3))])
     elif seed % 3 == 2:
         sample = augment.side_by_side(augment.without_bars(sample), augment.without_bars(lit_box(rng)))
         assert sample[0].shape == (96, 128)
@@ -47,6 +47,15 @@ def test_boxes_move_with_their_pixels(seed):
         unexplained[max(y1 - 1, 0) : y2 + 1, max(x1 - 1, 0) : x2 + 1] = False
     # Only a sliver at the edge may be left without its box.
     assert not unexplained[4:-4, 4:-4].any() or unexplained.sum() < 0.1 * 24 * 20 * 1.4**2
+
+
+def test_bars_are_cut_off_but_never_a_box_or_a_wall_on_one_side():
+    pixels, labels = lit_box(np.random.default_rng(0))
+    assert augment.without_bars((pixels, labels))[0].shape == (96, 64)
+    assert augment.without_bars((np.dstack([pixels.T] * 3), labels[:, [0, 2, 1, 4, 3]]))[0].shape == (64, 96, 3)
+    assert augment.without_bars((pixels, np.array([[0, 10, 5, 40, 40.0]])))[1].tolist() == [[0, 0, 5, 30, 40]]
+    pixels[:, :32] = 0
+    assert augment.without_bars((pixels, labels))[0].shape == (96, 128)
 
 
 def test_mirroring_is_off_by_default_and_swaps_the_named_pairs():

@@ -8,8 +8,6 @@ from pathlib import Path
 
 RAW, LABELS, RESIZED, DATASET = (Path("data", name) for name in ("raw", "labels", "resized", "dataset"))
 TWINS = Path("data/twins.json")
-    Path("data", name) for name in ("raw", "labels", "resized", "twins.json", "dataset")
-)
 
 
 def convert():

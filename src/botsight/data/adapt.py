@@ -29,6 +29,11 @@ THUMBNAIL_WH = (16, 12)
 SHARD_BYTES = 32 << 20
 COLOUR_SAMPLE = 5
 LEAST_SHOWN = 0.1
+# Of the quick ways to pack a frame, the one that is also quickest to read.
+PNG = [
+    *(cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+]
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
 log = logging.getLogger(__name__)
@@ -121,7 +126,7 @@ def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
         suffix = ".jpg"
     else:
         # Colour frames without loss would be five times the size, in the data set and in every cache.
-        suffix, options = (".png", []) if camera.gray else (".jpg", JPEG)
+        suffix, options = (".png", PNG) if camera.gray else (".jpg", JPEG)
         data = cv2.imencode(suffix, frame, options)[1].tobytes()
     gray = picture if camera.gray else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     small = cv2.resize(gray, (32, 32), interpolation=cv2.INTER_AREA)
