@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import real_data
 from harness import BACKBONE, run, set_params, workspace
 
 from botsight import paths, tables
@@ -47,11 +48,5 @@ if __name__ == "__main__":
     with workspace("fish", "--camera", "320x180", *BACKBONE):
         shutil.copytree(data / "fish/frames", paths.RAW / "robot/tank")
         measure("fish", 30)
-    with workspace(",".join((data / "soccer/obj.names").read_text().splitlines()), *BACKBONE):
-        for day in data.glob("soccer/2*"):
-            shutil.copytree(day, paths.RAW / ("test" if day.name >= "2025" else "robot") / day.name)
-        for image in paths.RAW.glob("test/*/*/*.jpg"):
-            if not image.with_suffix(".txt").exists():
-                image.unlink()
-        run("botsight", "seal")
+    with real_data.soccer(data, *BACKBONE):
         measure("soccer", 8)

@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from harness import BACKBONE, run, workspace
 from lxml import etree
+from real_data import CARDS
 
 from botsight import paths, tables
 from botsight.geometry import iou
 
-CLASSES = ["nine", "ten", "jack", "queen", "king", "ace"]
 KINDS = ("missing", "swapped", "loose")
 
 
@@ -28,7 +28,7 @@ def damage(file, kind, rng):
     if kind == "missing":
         chosen.getparent().remove(chosen)
     elif kind == "swapped":
-        chosen.find("name").text = rng.choice([name for name in CLASSES if name != chosen.findtext("name")])
+        chosen.find("name").text = rng.choice([name for name in CARDS if name != chosen.findtext("name")])
     else:
         corners = [chosen.find(f"bndbox/{name}") for name in ("xmin", "ymin", "xmax", "ymax")]
         size = [int(tree.findtext(f"size/{side}")) for side in ("width", "height")]
@@ -42,7 +42,7 @@ def damage(file, kind, rng):
 
 def main(data, seed="0"):
     cards, rng = Path(data, "cards").absolute(), np.random.default_rng(int(seed))
-    with workspace(",".join(CLASSES), "--camera", "320x240", "--gray", *BACKBONE, name=f"cards-damaged-{seed}"):
+    with workspace(",".join(CARDS), "--camera", "320x240", "--gray", *BACKBONE, name=f"cards-damaged-{seed}"):
         shutil.copytree(cards / "phone", paths.RAW / "phone/cards", copy_function=shutil.copyfile, dirs_exist_ok=True)
         run("dvc", "repro", "split")
         frames = tables.read(paths.SPLIT, "frames").query("split in ('train', 'valid')")

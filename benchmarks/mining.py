@@ -15,7 +15,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from harness import commit, metrics, run, sample, set_params, workspace
+import real_data
+from harness import commit, metrics, run, sample, set_params
 
 from botsight import paths, tables
 from botsight.data import recording
@@ -118,28 +119,15 @@ def measure(pool, seeds):
             print(f"{name}, seed {seed}:", gain(pool, rows, parent, seed), flush=True)
 
 
-def soccer_days(data):
-    for day in data.glob("2*"):
-        source = "test" if day.name >= "2025" else "robot" if day.name < "2023" else None
-        if source and not (paths.RAW / source / day.name).exists():
-            shutil.copytree(day, paths.RAW / source / day.name)
-    for image in paths.RAW.glob("test/*/*/*.jpg"):
-        if not image.with_suffix(".txt").exists():
-            image.unlink()
-    run("botsight", "seal")
-
-
 def main(name, data=None, seeds=SEEDS):
     if name == "sample":
         with sample():
             measure(Sample(), seeds)
         return
-    data = Path(data, "soccer").absolute()
-    classes = ",".join((data / "obj.names").read_text().splitlines())
-    with workspace(classes, "--camera", "219x288", "--model", "yolo11n.yaml", name="soccer-early"):
-        soccer_days(data)
+    data, options = Path(data).absolute(), ("--camera", "219x288", "--model", "yolo11n.yaml")
+    with real_data.soccer(data, *options, name="soccer-early", learn_before="2023"):
         set_params(train={"epochs": 32})
-        measure(Soccer(data), seeds)
+        measure(Soccer(data / "soccer"), seeds)
 
 
 if __name__ == "__main__":

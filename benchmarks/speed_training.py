@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import public
+import real_data
 from harness import compare, measured, run, set_params
 
 from botsight import paths
@@ -40,7 +40,7 @@ def stock_epoch(*threads):
 
 
 def throughput(data):
-    with public.cards(data, *SCRATCH):
+    with real_data.cards(data, *SCRATCH):
         run("dvc", "repro", "split")
         ours, count = own_epoch(), len(list((paths.DATASET / "train/images").iterdir()))
         for title, usual in (
@@ -68,7 +68,7 @@ def _race(name, seed, stock_epochs):
 
 
 def accuracy(data, seeds=3, stock_epochs=60):
-    for dataset in (public.cards, public.soccer):
+    for dataset in (real_data.cards, real_data.soccer):
         with dataset(data, *SCRATCH):
             run("dvc", "repro", "split")
             for seed in range(seeds):

@@ -1,14 +1,14 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-5a708b68ef19205b
+adapt: v1-8de62e2277b1d645
 calibrate: v1-ce669dc0e1890bad
-convert: v1-870868788ead0f09
-dedupe: v1-04197e0c6fa79ba8
+convert: v1-0e29fb767cefe45b
+dedupe: v1-bcc01f29181f0e02
 evaluate: v1-4fb27f6b33aadf81
-export: v1-926652f38a449c73
-ingest: v1-33bf279b732dd29e
+export: v1-75d10b2d04fdf06a
+ingest: v1-b4af09213078abbb
 provenance: v1-4650329a143b89bb
-recheck: v1-fba2fb12176d7bcb
+recheck: v1-71d51ee99dae113a
 report: v1-21363c95b39e5908
 split: v1-d0010077f2bb5f36
-train: v1-281f1a50271947b1
-validate: v1-b063a0e4289f8f3a
+train: v1-890fbd6b233dc9cb
+validate: v1-4e96cd31b436a486

@@ -140,7 +140,7 @@ def test_a_detector_with_a_region_answers_in_the_whole_pictures_pixels(ws):
         ["disc", "square"],
         **{"adapt.roi": [64, 0, 128, 96], "train.model": str(ROOT / "tests/tiny.yaml")},
     )
-    ws.set(train={"epochs": 3, "lr0": 0.01})
+    ws.set(train={"epochs": 8})
     for number in range(4):
         scenes.session(f"robot/run{number}", 20, number)
     ws.stages()

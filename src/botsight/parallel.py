@@ -6,8 +6,10 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -38,6 +40,21 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
+def _each(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    return list(map(work, jobs))
+
+
+def _ahead(pool: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], most: int) -> Iterator[Result]:
+    """Only so many results wait to be taken, however slow the disk that they go to."""
+    pending: deque[Future[Result]] = deque()
+    for job in jobs:
+        pending.append(pool.submit(work, job))
+        if len(pending) > most:
+            yield pending.popleft().result()
+    for future in pending:
+        yield future.result()
+
+
 def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> Iterator[Result]:
     """Results in the order of `jobs`, with a progress bar once the work has taken two seconds."""
     if jobs and (address := os.environ.get("BOTSIGHT_DASK")):
@@ -51,7 +68,9 @@ def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) 
         return
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
-        results = pool.map(work, jobs, chunksize=max(1, min(64, len(jobs) // (workers * 16))))
+        size = max(1, min(64, len(jobs) // (workers * 16)))
+        chunks = (jobs[start : start + size] for start in range(0, len(jobs), size))
+        results = chain.from_iterable(_ahead(pool, partial(_each, work), chunks, 8 * workers))
         yield from tqdm(results, desc=label, total=len(jobs), delay=2, mininterval=1)
     except BrokenProcessPool as error:
         raise OSError(f"a worker died while {label}; if memory is short, lower BOTSIGHT_WORKERS") from error
@@ -61,12 +80,5 @@ def ordered_map(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) 
 
 def threaded_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """For work that lets go of the interpreter. Jobs are drawn as they are needed, so a long video takes no memory."""
-    pending: deque[Future[Result]] = deque()
-    workers = cores()
-    with ThreadPoolExecutor(workers) as pool:
-        for job in jobs:
-            pending.append(pool.submit(work, job))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
+    with ThreadPoolExecutor(cores()) as pool:
+        yield from _ahead(pool, work, jobs, 2 * cores())

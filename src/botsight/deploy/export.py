@@ -32,6 +32,8 @@ MOST_CHECKED = 500
 TOLERANCE = 0.005
 # Two runtimes round differently, so a detection this near the threshold may fall on either side of it.
 ROUNDING = 0.002
+# An mAP50 that is no better than chance.
+GUESSING = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +50,13 @@ def score_gaps(
     return min(by_threshold, key=lambda gaps: max(gaps.values()))
 
 
-def _only_ties_differ(trained: pd.DataFrame, exported: pd.DataFrame) -> bool:
+def _only_ties_differ(scorer: type[Scorer], truth: Truth, trained: pd.DataFrame, exported: pd.DataFrame) -> bool:
     """A model that has learnt next to nothing scores many spots alike, and two runtimes keep different ones."""
     leading = trained.groupby("frame").head(20)
     best = [table.groupby("frame").score.max() for table in (trained, exported)]
     same_scores = best[0].sub(best[1], fill_value=0).abs().max() <= ROUNDING
-    return bool(same_scores and leading.duplicated(["frame", "score"], keep=False).mean() > 0.5)
+    guessing = scores.overall(truth, scorer.match(truth, trained), 0, scorer).get("map50", 1) < GUESSING
+    return bool(same_scores and (guessing or leading.duplicated(["frame", "score"], keep=False).mean() > 0.5))
 
 
 def _check(task: Task, model: Model[Any], truth: Truth) -> Exported:
@@ -69,7 +72,7 @@ def _check(task: Task, model: Model[Any], truth: Truth) -> Exported:
     exported = detection_table(threaded_map(lambda image: model.look(read(image)).candidates, truth.frames.image))
     gaps = score_gaps(task.scorer(), truth, trained, exported, model.description.threshold)
     differing = [f"{TITLES[name]} by {gap:.4f}" for name, gap in gaps.items() if gap > TOLERANCE]
-    if differing and not _only_ties_differ(trained, exported):
+    if differing and not _only_ties_differ(task.scorer(), truth, trained, exported):
         raise BotsightError(
             f"The export does not score as {paths.MODEL} does: on {len(rows)} valid frames they differ in "
             f"{', '.join(differing)}. It was not kept. Try the package versions in botsight's constraints.txt."

@@ -8,6 +8,8 @@ from botsight.settings import Train
 USUAL_EPOCHS, FEWEST_EPOCHS, MOST_EPOCHS = 16, 4, 100
 # Frames shown in a run: a small set needs more passes to be learnt at all, and a large one fewer.
 FEWEST_SHOWINGS, MOST_SHOWINGS = 4_000, 80_000
+# Steps of warm-up. In a run of a few steps at the full rate, the weights would outrun the batch norm statistics.
+FEWEST_RISING = 10
 # Learning rates, as multiples of the one that suits AdamW.
 RATES = {"Muon": 20, "SGD": 5}
 
@@ -38,6 +40,5 @@ def rate_share(step: int, steps_an_epoch: int, epochs: int, settings: Train) -> 
     """A detector's learning rate at a step, counted from 0: it rises during the warm-up, then falls evenly to `lrf`."""
     steps = steps_an_epoch * epochs
     rising = min(round(settings.warmup_epochs * steps_an_epoch), steps // 3)
-    if step < rising:
-        return (step + 1) / rising
-    return 1 - (1 - settings.lrf) * (step - rising) / max(steps - rising - 1, 1)
+    falling = 1 - (1 - settings.lrf) * max(step - rising, 0) / max(steps - rising - 1, 1)
+    return min((step + 1) / max(rising, FEWEST_RISING), falling)
