@@ -3,14 +3,16 @@
     pip install globox imagededup
     python benchmarks/speed.py DATA [PART ...]     # DATA holds cards/, soccer/, fish/ and formats/heic/
 
-Without a part, all run. On two cores that takes about a day, nearly all of it in `accuracy`.
+Without a part, all run. On two cores that takes about a day, nearly all of it in the last three.
 """
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import real_data
 import speed_data
 import speed_scoring
 import speed_training
@@ -28,7 +30,9 @@ PARTS = {
     "scale": speed_data.scale,
     "scoring": speed_scoring.scoring,
     "training": speed_training.throughput,
-    "accuracy": speed_training.accuracy,
+    "cards": partial(speed_training.race, real_data.cards, ()),
+    "soccer-small": partial(speed_training.race, real_data.soccer, ("--camera", "146x192")),
+    "soccer": partial(speed_training.race, real_data.soccer, ()),
 }
 
 if __name__ == "__main__":

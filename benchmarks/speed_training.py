@@ -67,9 +67,8 @@ def _race(name, seed, stock_epochs):
             epochs = max(1, int(epochs * usual / ours))
 
 
-def accuracy(data, seeds=3, stock_epochs=60):
-    for dataset in (real_data.cards, real_data.soccer):
-        with dataset(data, *SCRATCH):
-            run("dvc", "repro", "split")
-            for seed in range(seeds):
-                _race(dataset.__name__, seed, stock_epochs)
+def race(dataset, options, data, seeds=3, stock_epochs=60):
+    with dataset(data, *SCRATCH, *options):
+        run("dvc", "repro", "split")
+        for seed in range(seeds):
+            _race(dataset.__name__, seed, stock_epochs)

@@ -8,14 +8,6 @@ import torch
 Pass = Callable[[torch.Tensor], Any]
 
 
-def recorded(work: Callable[[], None]) -> Callable[[], None]:
-    """For work that is done in place, on tensors that stay."""
-    work()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        work()
-    return graph.replay
-
-
 def replayed(forward: Pass, network: torch.nn.Module) -> Pass:
     """A network's forward and backward pass, recorded at the first batch of each shape."""
     graphs: dict[torch.Size, Any] = {}

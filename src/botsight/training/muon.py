@@ -4,12 +4,9 @@ Torch's own takes only matrices and, like Ultralytics', works in bfloat16, which
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 import torch
-
-from botsight.training import graphs
 
 # Keller Jordan's quintic for the Newton-Schulz iteration. Five rounds gave no better model than three.
 QUINTIC, ROUNDS = (3.4445, -4.775, 2.0315), 3
@@ -44,18 +41,13 @@ class Muon(torch.optim.AdamW):
         for weight in own:
             alike[len(weight), weight[0].numel()].append(weight)
             self.state[weight] = {"step": torch.zeros(()), "momentum": torch.zeros_like(weight)}
-        stacks = [weights[0].new_zeros(len(weights), *shape) for shape, weights in alike.items()]
+        self.dtype = dtype
+        self.stacks = [weights[0].new_zeros(len(weights), *shape) for shape, weights in alike.items()]
         self.updates = {
             weight: matrix.as_strided(weight.shape, weight.stride())
-            for stack, weights in zip(stacks, alike.values(), strict=True)
+            for stack, weights in zip(self.stacks, alike.values(), strict=True)
             for matrix, weight in zip(stack, weights, strict=True)
         }
-
-        def straighten() -> None:
-            for stack in stacks:
-                stack.copy_(orthogonal(stack.to(dtype)))
-
-        self.straighten: Callable[[], None] = graphs.recorded(straighten) if rest[0].is_cuda else straighten
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -66,7 +58,8 @@ class Muon(torch.optim.AdamW):
         torch._foreach_lerp_(momenta, slopes, 1 - MOMENTUM)
         torch._foreach_lerp_(slopes, momenta, MOMENTUM)
         torch._foreach_copy_(updates, slopes)
-        self.straighten()
+        for stack in self.stacks:
+            stack.copy_(orthogonal(stack.to(self.dtype)))
         torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
         torch._foreach_add_(weights, updates, alpha=-group["lr"])
         for weight in weights:
