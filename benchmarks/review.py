@@ -66,19 +66,7 @@ if __name__ == "__main__":
         set_params(train={"epochs": 1, "batch": 32, "lr0": 0.01})
         list(ordered_map(write_session, range(100), "writing frames"))
         run("botsight", "seal")
-        for stage in (
-            "ingest",
-            "convert",
-            "adapt",
-            "dedupe",
-            "validate",
-            "split",
-            "calibrate",
-            "evaluate",
-            "provenance",
-            "report",
-        ):
-            print(f"dvc repro {stage}: {run('dvc', 'repro', stage):.1f} s", flush=True)
+        run("dvc", "repro")
         print(f"report.html with 5,000 test frames: {paths.REPORT_HTML.stat().st_size / 1e6:.1f} MB")
         run("git", "add", "-A")
         run("git", "commit", "-qm", "First model")
