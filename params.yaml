@@ -38,7 +38,7 @@ split:
 train:
   model: yolo11n.yaml  # an Ultralytics model by name or path, a .yaml from scratch, or timm/resnet18.a1_in1k. Else cnn, halves or mlp
   parent: ''  # for a short retrain: the hash of a committed model to start from instead. `botsight audit` lists them
-  epochs: auto  # passes over the training frames. auto: 16, more for under 250 frames, fewer for over 5,000
+  epochs: auto  # passes over the training frames. auto: 14, more for a small data set, fewer for a large one
   parent_epochs: 3  # passes when starting from a parent
   batch: 8  # frames a step
   patience: 0  # stop after this many epochs without a gain on valid. 0: never

@@ -10,5 +10,5 @@ provenance: v1-4650329a143b89bb
 recheck: v1-71d51ee99dae113a
 report: v1-21363c95b39e5908
 split: v1-d0010077f2bb5f36
-train: v1-c261e2092ceebeb6
+train: v1-bd7f643c136c5dec
 validate: v1-4e96cd31b436a486

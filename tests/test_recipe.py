@@ -9,7 +9,7 @@ from botsight.training import muon
 from botsight.training.recipe import Recipe, rate_share
 
 
-@pytest.mark.parametrize(("frames", "epochs"), [(5, 100), (100, 40), (300, 16), (5000, 16), (20_000, 4), (200_000, 4)])
+@pytest.mark.parametrize(("frames", "epochs"), [(5, 100), (100, 40), (300, 14), (5000, 14), (20_000, 4), (200_000, 4)])
 def test_the_number_of_epochs_follows_the_size_of_the_data(frames, epochs):
     assert Recipe.of(Train(), frames, "Muon", 0.002).epochs == epochs
     assert Recipe.of(Train(epochs=7), frames, "Muon", 0.002).epochs == 7
@@ -17,9 +17,9 @@ def test_the_number_of_epochs_follows_the_size_of_the_data(frames, epochs):
 
 
 def test_each_optimizer_gets_its_own_rate_and_decay_unless_they_are_set():
-    assert Recipe.of(Train(), 300, "Muon", 0.002) == Recipe(16, "Muon", 0.04, 0.03)
-    assert Recipe.of(Train(optimizer="SGD"), 300, "Muon", 0.002) == Recipe(16, "SGD", 0.01, 0.0005)
-    assert Recipe.of(Train(lr0=0.1, weight_decay=0), 300, "AdamW", 0.002) == Recipe(16, "AdamW", 0.1, 0)
+    assert Recipe.of(Train(), 300, "Muon", 0.002) == Recipe(14, "Muon", 0.04, 0.03)
+    assert Recipe.of(Train(optimizer="SGD"), 300, "Muon", 0.002) == Recipe(14, "SGD", 0.01, 0.0005)
+    assert Recipe.of(Train(lr0=0.1, weight_decay=0), 300, "AdamW", 0.002) == Recipe(14, "AdamW", 0.1, 0)
 
 
 @pytest.mark.parametrize("epochs", [1, 3, 16])

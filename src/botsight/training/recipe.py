@@ -5,7 +5,7 @@ from math import ceil
 
 from botsight.settings import Train
 
-USUAL_EPOCHS, FEWEST_EPOCHS, MOST_EPOCHS = 16, 4, 100
+USUAL_EPOCHS, FEWEST_EPOCHS, MOST_EPOCHS = 14, 4, 100
 # Frames shown in a run: a small set needs more passes to be learnt at all, and a large one fewer.
 FEWEST_SHOWINGS, MOST_SHOWINGS = 4_000, 80_000
 # Steps of warm-up. In a run of a few steps at the full rate, the weights would outrun the batch norm statistics.
