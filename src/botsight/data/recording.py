@@ -10,8 +10,10 @@ from pathlib import Path
 
 from botsight.data import bag, capture_time, images, video
 from botsight.data.raw_file import changed
+from botsight.data.shot import Shot
 from botsight.errors import FileFault
 from botsight.files import hash_file
+from botsight.geometry import Array
 
 SUFFIXES = video.SUFFIXES | bag.SUFFIXES
 # Stamps before the year 2000 come from a simulator, or from a robot without a clock.
@@ -40,6 +42,12 @@ class Contents:
 
 def frames(path: Path, topic: str) -> Iterator[Callable[[], images.Stored]]:
     return (read for _, read in bag.frames(path, topic)) if topic else video.frames(path)
+
+
+def small_frames(path: Path, topic: str, size_wh: tuple[int, int], bits: int) -> Iterator[Array]:
+    """Every frame in order: upright, gray, and shrunk to `size_wh` by averaging. Damage raises `FileFault`."""
+    for read in frames(path, topic):
+        yield Shot.of(read())._replace(bits=bits).upright(size_wh, gray=True)
 
 
 def _scan(path: Path, topics: tuple[str, ...]) -> Contents:
