@@ -117,7 +117,7 @@ def test_a_broken_recording_is_rejected_by_name(ws, name):
     put("robot/v.mp4", whole)
     row = ws.stages()[f"robot/{name}"]
     assert row["split"] == "rejected"
-    assert "not a video" in row["reason"] or "damaged bag" in row["reason"]
+    assert "not a video" in row["reason"] or "the bag cannot be read" in row["reason"]
 
 
 def encode(pixels, encoding):

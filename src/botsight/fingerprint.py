@@ -16,7 +16,7 @@ from botsight import paths
 from botsight.files import digest
 
 PACKAGE = Path(__file__).parent
-LIBRARIES = ("numpy", "opencv-python", "pillow", "pillow-heif", "imagehash", "lxml")
+LIBRARIES = ("numpy", "opencv-python", "pillow", "pillow-heif", "imagehash", "lxml", "av")
 RESOURCES = (".html", ".css", ".js", ".md", ".yaml")
 # Statements that bind no name run on import, so they count whenever their module is reached.
 ON_IMPORT = ""

@@ -22,7 +22,10 @@ EARLIEST = 946_684_800
 
 @dataclass(frozen=True)
 class Contents:
-    """`offsets` are seconds from the first frame, and `start` is when that was taken, if known."""
+    """`offsets` are seconds from the first frame, and `start` is when that was taken, if known.
+
+    A bag without images, such as the last part of a split one, has no offsets.
+    """
 
     header: images.Header
     topic: str
@@ -40,30 +43,40 @@ class Contents:
         return sorted(chosen.values())
 
 
+def is_bag(path: Path) -> bool:
+    return path.suffix[1:].lower() in bag.SUFFIXES
+
+
+def _timed(path: Path, topic: str) -> Iterator[tuple[float, Callable[[], images.Stored]]]:
+    return bag.frames(path, topic) if is_bag(path) else video.frames(path)
+
+
 def frames(path: Path, topic: str) -> Iterator[Callable[[], images.Stored]]:
-    return (read for _, read in bag.frames(path, topic)) if topic else video.frames(path)
+    """For each frame, a function that gives its picture. Frames that are passed over cost less."""
+    return (read for _, read in _timed(path, topic))
 
 
 def small_frames(path: Path, topic: str, size_wh: tuple[int, int], bits: int) -> Iterator[Array]:
     """Every frame in order: upright, gray, and shrunk to `size_wh` by averaging. Damage raises `FileFault`."""
-    for read in frames(path, topic):
-        yield Shot.of(read())._replace(bits=bits).upright(size_wh, gray=True)
+    if not is_bag(path):
+        return video.small_frames(path, size_wh)
+    return (Shot.of(read())._replace(bits=bits).upright(size_wh, gray=True) for read in frames(path, topic))
 
 
 def _scan(path: Path, topics: tuple[str, ...]) -> Contents:
-    topic = bag.choose_topic(path, topics) if path.suffix[1:].lower() in bag.SUFFIXES else ""
-    if (first := next((read() for read in frames(path, topic)), None)) is None:
-        raise FileFault("has no frame that can be decoded")
-    header = images.read_header(first)
-    if not topic:
-        return Contents(header, topic, video.times(path), capture_time.from_name(path.stem))
-    times, bits = [], header.bits
-    for time, read in bag.frames(path, topic):
+    """A video is decoded whole: its container also lists frames that a cut or damage keeps from being shown."""
+    topic = bag.choose_topic(path, topics) if is_bag(path) else ""
+    header, times = images.Header(), list[float]()
+    for time, read in _timed(path, topic):
+        if not times:
+            header = images.read_header(read())
+        elif header.deep:
+            header = replace(header, bits=max(header.bits, images.read_header(read()).bits))
         times.append(time)
-        if header.deep:
-            bits = max(bits, images.read_header(read()).bits)
-    start = times[0] if times[0] > EARLIEST else None
-    return Contents(replace(header, bits=bits), topic, [time - times[0] for time in times], start)
+    if not is_bag(path):
+        return Contents(header, topic, times, capture_time.from_name(path.stem))
+    start = times[0] if times and times[0] > EARLIEST else None
+    return Contents(header, topic, [time - times[0] for time in times], start)
 
 
 def scan(job: tuple[Path, tuple[str, ...]]) -> Contents | str:

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
-from botsight.data import images, recording
+from botsight.data import images, recording, video
 from botsight.data.listing import IMAGE_SUFFIXES, list_files, natural_key, split_name
 from botsight.data.shot import Shot
 from botsight.errors import BotsightError, FileFault
-
-USUAL_FPS = 30.0
 
 
 class Frame(NamedTuple):
@@ -56,7 +54,7 @@ def live(name: str) -> Clip:
                 raise OSError(f"the camera {name} stopped after {number} frames")
             yield Frame(name, number, round(time.monotonic() - began, 4), partial(Shot.of, pixels))
 
-    return Clip("camera", frames(), None, max(capture.get(cv2.CAP_PROP_FPS), 0) or USUAL_FPS, live=True)
+    return Clip("camera", frames(), None, max(capture.get(cv2.CAP_PROP_FPS), 0) or video.USUAL_FPS, live=True)
 
 
 def find(path: Path) -> list[str]:
@@ -89,28 +87,45 @@ def _stills(root: Path, folder: str, files: list[str]) -> Clip:
     return Clip(folder, [Frame(file, None, None, partial(_scaled, root / file, bits)) for file in files], len(files))
 
 
+def _timed(path: Path, topics: tuple[str, ...]) -> tuple[list[float], Iterable[tuple[float, Callable[[], Any]]], int]:
+    """The seconds that a recording lists, its frames with their seconds, and their bits. A video is decoded once."""
+    if not recording.is_bag(path):
+        return video.listed_times(path), video.frames(path), 8
+    if isinstance(contents := recording.scan((path, topics)), str):
+        raise FileFault(contents)
+    return (
+        contents.offsets,
+        zip(contents.offsets, recording.frames(path, contents.topic), strict=True),
+        contents.header.bits,
+    )
+
+
 def _played(root: Path, file: str, topics: tuple[str, ...]) -> Clip:
-    contents = recording.scan((root / file, topics))
-    if isinstance(contents, str):
-        return Clip(file, [Frame(file, None, None, partial(_faulty, contents))], 1)
-    offsets = contents.offsets
+    try:
+        offsets, timed, bits = _timed(root / file, topics)
+    except FileFault as fault:
+        return Clip(file, [Frame(file, None, None, partial(_faulty, str(fault)))], 1)
 
     def frames() -> Iterator[Frame]:
         try:
-            for number, (offset, read) in enumerate(
-                zip(offsets, recording.frames(root / file, contents.topic), strict=False)
-            ):
-                yield Frame(file, number, round(offset, 4), partial(_scaled, read(), contents.header.bits))
+            for number, (offset, read) in enumerate(timed):
+                yield Frame(file, number, round(offset, 4), partial(_scaled, read(), bits))
         except FileFault as fault:
             yield Frame(file, None, None, partial(_faulty, str(fault)))
 
-    return Clip(file, frames(), len(offsets), (len(offsets) - 1) / offsets[-1] if offsets[-1] > 0 else USUAL_FPS)
+    span = max(offsets, default=0)
+    return Clip(file, frames(), len(offsets), (len(offsets) - 1) / span if span else video.USUAL_FPS)
 
 
 def clips(root: Path, files: list[str], topics: tuple[str, ...]) -> Iterator[Clip]:
     stills = [file for file in files if split_name(file)[2] in IMAGE_SUFFIXES]
     for folder, members in groupby(stills, key=lambda file: split_name(file)[0]):
         yield _stills(root, folder, list(members))
+    played = False
     for file in files:
         if split_name(file)[2] in recording.SUFFIXES:
-            yield _played(root, file, topics)
+            clip = _played(root, file, topics)
+            played |= clip.length != 0 or not recording.is_bag(root / file)
+            yield clip
+    if not stills and not played:
+        raise BotsightError(f"{root / files[0]} has no sensor_msgs Image or CompressedImage message to read.")
