@@ -24,6 +24,7 @@ PRESET: dict[str, Any] = {
     "train.model": "cnn",
     "train.epochs": 30,
     "train.batch": 32,
+    # It helps a lone point. Training goes without it where a mirror might swap names: see `training.mirroring`.
     "train.fliplr": 0.5,
     "sweep.score": "mean_error",
     "gate.score": "mean_error",

@@ -15,11 +15,13 @@ Sample = tuple[Array, Array]
 
 
 def mirrored_classes(names: list[str], pairs: list[tuple[str, str]]) -> Array:
-    """What each class becomes in a mirror."""
+    """What each class becomes in a mirror. A name may be paired with itself."""
     ids = {class_key(name): index for index, name in enumerate(names)}
-    named = [class_key(name) for pair in pairs for name in pair]
+    named = [key for pair in pairs for key in set(map(class_key, pair))]
     if not set(named) <= ids.keys() or len(set(named)) < len(named):
-        raise BotsightError(f"train.flip_pairs is {pairs}. Name each class at most once, from: {', '.join(names)}.")
+        raise BotsightError(
+            f"train.flip_pairs is {pairs}. Name each class in one pair at most, from: {', '.join(names)}."
+        )
     mirrored = np.arange(len(names))
     for a, b in pairs:
         mirrored[ids[class_key(a)]], mirrored[ids[class_key(b)]] = ids[class_key(b)], ids[class_key(a)]

@@ -56,6 +56,8 @@ def _keep_plots(trainer: Trainer, args: dict[str, Any]) -> pd.DataFrame:
 
 
 class DetectorLearner:
+    points = False
+
     def start(self, model: str, names: list[str], shape: tuple[int, ...], settings: Train) -> Start:
         return weights.starting_point(model, dict(enumerate(names)), shape[2] if shape[2:] else 1)
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from botsight.errors import BotsightError
 from botsight.files import write_atomic
 from botsight.geometry import Array
 from botsight.settings import Train
@@ -68,10 +69,19 @@ class Fitted:
 
 
 class Learner(Protocol):
+    points: bool
+
     def start(self, model: str, names: list[str], shape: tuple[int, ...], settings: Train) -> Start: ...
 
     def fit(self, job: Job) -> Fitted | None:
         """None in every process but the one that writes the results."""
+
+
+def blown_up(epoch: int, recipe: Recipe) -> BotsightError:
+    return BotsightError(
+        f"Training blew up in epoch {epoch}: the loss is no longer a number. "
+        f"Set train.lr0 well below {recipe.rate:g}, or to auto."
+    )
 
 
 def label_rows(image: Path) -> Array:

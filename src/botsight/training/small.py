@@ -24,7 +24,7 @@ from botsight.geometry import Array
 from botsight.parallel import cores
 from botsight.settings import Train
 from botsight.training import networks
-from botsight.training.job import Fitted, Job, Start, epoch_order, keep_state, kept_state, label_rows
+from botsight.training.job import Fitted, Job, Start, blown_up, epoch_order, keep_state, kept_state, label_rows
 from botsight.training.networks import Network
 
 # A small data set is gone through several times an epoch, or it would hardly be learnt.
@@ -58,7 +58,7 @@ class SmallLearner:
         raise NotImplementedError
 
     def loss(self, network: Network, batch: Batch, shifts: Array | None) -> tuple[torch.Tensor, torch.Tensor]:
-        """The mean loss, and each frame's score. `shifts` are two random draws a frame, in shrunk pixels."""
+        """The mean loss, and each label's score. `shifts` are two random draws a frame, in shrunk pixels."""
         raise NotImplementedError
 
     def prepare(self, network: Network, targets: torch.Tensor) -> None:
@@ -112,7 +112,7 @@ class SmallLearner:
                 break
             row = [epoch + 1, session.train_epoch(epoch, optimizer), *session.validate()]
             if not np.isfinite(row).all():
-                raise BotsightError(f"Training blew up in epoch {epoch + 1}. Lower train.lr0.")
+                raise blown_up(epoch + 1, recipe)
             if settings.parent or all(row[2] < earlier[2] for earlier in state["curves"]):
                 state |= {"best": copy.deepcopy(network.state_dict()), "best_epoch": epoch + 1}
             state["curves"].append(row)
@@ -140,6 +140,9 @@ class Session:
         self.images = job.training * copies + job.valid
         self.learnt = np.arange(len(job.training) * copies)
         self.targets = learner.targets(list(map(label_rows, self.images)), len(job.names))
+        for split, own in (("train", self.targets[self.learnt]), ("valid", self.targets[len(self.learnt) :])):
+            if own.isnan().all():
+                raise BotsightError(f"Every point is absent from the frames of {split}. Add frames that show one.")
         flipped = self.learnt[len(job.training) :]
         self.targets[flipped] = learner.mirror(self.targets[flipped], job.mirrored)
         self.emphasis = None if job.emphasis is None else np.tile(job.emphasis, copies)
@@ -189,9 +192,9 @@ class Session:
     def validate(self) -> tuple[float, float]:
         self.network.eval()
         batches = self.batches(np.arange(len(self.learnt), len(self.images)))
-        results = [(len(batch[0]), *self.learner.loss(self.network, batch, None)) for batch in batches]
-        loss = sum(count * loss.item() for count, loss, _ in results) / len(self.job.valid)
-        return loss, torch.cat([scores for _, _, scores in results]).mean().item()
+        results = [self.learner.loss(self.network, batch, None) for batch in batches]
+        scores = torch.cat([own for _, own in results])
+        return sum(len(own) * loss.item() for loss, own in results) / len(scores), scores.mean().item()
 
 
 class ClassLearner(SmallLearner):

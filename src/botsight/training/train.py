@@ -19,7 +19,7 @@ from botsight.files import digest, hash_file, write_atomic, write_json
 from botsight.review import lineage
 from botsight.settings import Train, read_yaml
 from botsight.tasks.choice import Task
-from botsight.training import augment, parent
+from botsight.training import augment, mirroring, parent
 from botsight.training.job import Job, saved
 
 FORMAT = 1
@@ -51,6 +51,7 @@ def train(task: Task, dataset: Path, settings: Train) -> None:
     torch.manual_seed(settings.seed)
     parents = lineage.whole_chain(settings.parent, pinned=bool(settings.parent))
     learner, model = task.learner(), str(lineage.fetch_weights(parents[0])) if parents else settings.model
+    settings = mirroring.where_known(settings, names, points=learner.points)
     start = learner.start(model, names, read_frame(training[0].read_bytes()).shape, settings)
     emphasis = None
     # A file that train.model names may be an earlier model too.

@@ -17,7 +17,7 @@ from ultralytics.utils.nms import non_max_suppression
 
 from botsight.parallel import cores
 from botsight.training import graphs, loader, precision
-from botsight.training.job import Job, keep_state, kept_state
+from botsight.training.job import Job, blown_up, keep_state, kept_state
 from botsight.training.muon import Muon
 from botsight.training.ranks import RANK, RANKS
 from botsight.training.recipe import rate_share
@@ -147,6 +147,17 @@ class Trainer(DetectionTrainer):  # type: ignore[misc]
     def validate(self) -> Any:
         with precision.for_validation(self.ema.ema, self.device, self.bf16):
             return super().validate()
+
+    def _handle_nan_recovery(self, epoch: int) -> bool:
+        """Stop at a loss that is no number. Ultralytics would look for its own checkpoint, and fail the same way."""
+        sound = torch.stack(
+            [self.loss.detach().isfinite().all(), *(w.isfinite().all() for w in self.network.parameters())]
+        ).all()
+        if RANKS > 1:
+            torch.distributed.all_reduce(sound := sound.int(), torch.distributed.ReduceOp.MIN)
+        if not sound:
+            raise blown_up(epoch + 1, self.recipe)
+        return False
 
     def _begin_epoch(self) -> None:
         self.train_loader.sampler.set_epoch(self.epoch)
