@@ -1,12 +1,15 @@
 """Videos as they really come. The oracle is the number that each frame shows, and OpenCV for the pixels."""
 
+import gc
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import videos
+from conftest import wait_for
 from scenes import put
 from videos import number_of, write
 
@@ -179,6 +182,19 @@ def test_a_raspberry_pis_stream_is_labelled_like_any_video(ws, monkeypatch):
     assert number_of(next(playing)()) == 1
     ws.stages()
     assert number_of(ws.result("robot/run.h264/frame_000007")[0]) == 7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_a_scan_leaves_no_thread_for_a_forked_worker_to_wait_on(tmp_path):
+    path = write(tmp_path / "v.mp4")
+    gc.collect()
+    gc.disable()
+    try:
+        before = set(Path("/proc/self/task").iterdir())
+        assert len(recording.scan((path, ())).offsets) == 60
+        wait_for(lambda: set(Path("/proc/self/task").iterdir()) <= before, 2)
+    finally:
+        gc.enable()
 
 
 def test_stills_do_not_load_the_video_library():

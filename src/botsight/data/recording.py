@@ -47,13 +47,9 @@ def is_bag(path: Path) -> bool:
     return path.suffix[1:].lower() in bag.SUFFIXES
 
 
-def _timed(path: Path, topic: str) -> Iterator[tuple[float, Callable[[], images.Stored]]]:
-    return bag.frames(path, topic) if is_bag(path) else video.frames(path)
-
-
 def frames(path: Path, topic: str) -> Iterator[Callable[[], images.Stored]]:
     """For each frame, a function that gives its picture. Frames that are passed over cost less."""
-    return (read for _, read in _timed(path, topic))
+    return (read for _, read in (bag.frames(path, topic) if is_bag(path) else video.frames(path)))
 
 
 def small_frames(path: Path, topic: str, size_wh: tuple[int, int], bits: int) -> Iterator[Array]:
@@ -67,7 +63,7 @@ def _scan(path: Path, topics: tuple[str, ...]) -> Contents:
     """A video is decoded whole: its container also lists frames that a cut or damage keeps from being shown."""
     topic = bag.choose_topic(path, topics) if is_bag(path) else ""
     header, times = images.Header(), list[float]()
-    for time, read in _timed(path, topic):
+    for time, read in bag.frames(path, topic) if is_bag(path) else video.frames_quickly(path):
         if not times:
             header = images.read_header(read())
         elif header.deep:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,8 +35,12 @@ OPTIONS = {
 # What a unit of each raw stream starts with, and how far into a file the first is looked for.
 START_CODES = {"h264": b"\0\0\1", "hevc": b"\0\0\1", "mjpeg": b"\xff\xd8\xff"}
 START_WITHIN = 4 << 20
+# The same on every machine, as what a damaged video gives can depend on it.
+THREADS = 4
 # By their numbers in ITU-T H.273: ordinary colours, and the curves and gamuts that are brought to them, as a phone's.
 BT709, HDR_CURVES, WIDE_GAMUTS = 1, (16, 18), (8, 9, 10, 11, 12, 22)
+
+Timed = tuple[float, Callable[[], Array]]
 
 
 def _container(path: Path) -> InputContainer:
@@ -60,7 +65,7 @@ def _container(path: Path) -> InputContainer:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def _opened(path: Path, threads: int = 1) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The file and its first video stream that is not cover art."""
     from av.stream import Disposition
 
@@ -72,8 +77,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             raise FileFault("FFmpeg has no decoder for its video; convert it to H.264")
         if decoder.width * decoder.height > images.MAX_PIXELS:
             raise FileFault(f"its frames are past the limit of {images.MAX_PIXELS // 10**6} MP")
-        # With threads, what a damaged video gives would depend on the cores, and a forked worker could not close it.
-        decoder.thread_count = 1
+        decoder.thread_count, decoder.thread_type = threads, "AUTO"
         yield container, moving[0]
 
 
@@ -159,15 +163,32 @@ class Converter:
         return turn_pixels(converted.to_ndarray(), self.orientation)
 
 
-def frames(path: Path, size_wh: tuple[int, int] | None = None) -> Generator[tuple[float, Callable[[], Array]]]:
-    """For each frame, its seconds from the first and a function that gives its upright BGR pixels."""
-    with _opened(path) as (container, stream):
+def frames(path: Path, size_wh: tuple[int, int] | None = None, threads: int = 1) -> Generator[Timed]:
+    """For each frame, its seconds from the first and a function that gives its upright BGR pixels.
+
+    A process must not fork while a video is open with several threads: the child could never close it.
+    """
+    with _opened(path, threads) as (container, stream):
         clock, converter = Clock(container, stream), None
         for frame in _decoded(container, stream):
             converter = converter or Converter(frame)
             yield clock.tick(clock.stamp(frame)), partial(converter.bgr, frame, size_wh)
     if converter is None:
         raise FileFault("has no frame that can be decoded")
+
+
+def frames_quickly(path: Path) -> Generator[Timed]:
+    """The same frames, on several threads.
+
+    Threads lose the last ones before a break, so a video that falls short is finished on one.
+    """
+    given = 0
+    with suppress(FileFault):
+        for frame in frames(path, threads=THREADS):
+            given += 1
+            yield frame
+    if not given or given < len(listed_times(path)):
+        yield from islice(frames(path), given, None)
 
 
 def small_frames(path: Path, size_wh: tuple[int, int]) -> Iterator[Array]:

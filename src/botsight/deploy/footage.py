@@ -90,7 +90,7 @@ def _stills(root: Path, folder: str, files: list[str]) -> Clip:
 def _timed(path: Path, topics: tuple[str, ...]) -> tuple[list[float], Iterable[tuple[float, Callable[[], Any]]], int]:
     """The seconds that a recording lists, its frames with their seconds, and their bits. A video is decoded once."""
     if not recording.is_bag(path):
-        return video.listed_times(path), video.frames(path), 8
+        return video.listed_times(path), video.frames_quickly(path), 8
     if isinstance(contents := recording.scan((path, topics)), str):
         raise FileFault(contents)
     return (
