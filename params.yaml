@@ -9,16 +9,17 @@ ingest:
 
 convert:
   task: detect  # detect, classify or point. After changing it, run `botsight upgrade`
-  classes: [ball, cube-ring, cube-cross]  # class IDs are positions in this list
+  classes: [ball, cube-ring, cube-cross]  # class IDs are positions in this list, so add new ones at its end. Empty: botsight lists the names it finds
   labels: auto  # for classify: auto, folders, name, table, boxes, or cut for left, right or none from boxes at the edge
-  label_pattern: ''  # for classify: a regular expression whose group finds the class in a file's name
+  label_pattern: ''  # a regular expression whose groups find the class, or a point's x and y, in a file's name
+  label_unit: pixels  # of an x and y in a file's name: pixels, or percent of the picture
   rename: {}  # label name: class. Several names may merge into one class
   ignore: []  # label names whose boxes are left out
   folders: {}  # rules for one folder, such as robot/empty-hall: {background: true}
 
 adapt:
   size: auto  # WIDTHxHEIGHT. auto: the robot's frames, long side at most 640; 320x240 while there are none
-  color: auto  # gray, color, or auto: as the robot's frames; gray while there are none
+  color: auto  # gray, color, or auto: as the robot's frames, or as the photos while there are none
   roi: []  # the region that the model sees: [left, top, right, bottom] in pixels or fractions. Empty: all
 
 dedupe:

@@ -12,7 +12,7 @@ def main() -> None:
         "frames": tables.read(paths.DEDUPED, "frames"),
         "links": tables.read(paths.DEDUPED, "links"),
         "boxes": tables.read(paths.ADAPTED, "boxes"),
-        "strays": tables.read(paths.INGESTED, "strays"),
+        "strays": tables.read(paths.CONVERTED, "strays"),
     }
     classes = settings.load(settings.Convert).classes
     task = choice.current()

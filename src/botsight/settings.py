@@ -62,14 +62,17 @@ class FolderRules(Section):
     background: bool = False
     accept_proposals: bool = False
     box_frame: Literal["auto", "upright", "stored"] = "auto"
+    yolo_rows: Literal["auto", "polygon", "pose"] = "auto"
+    zero_is_absent: bool = False
 
 
 class Convert(Section):
     section = "convert"
     task: Literal["detect", "classify", "point"] = "detect"
-    classes: Annotated[list[str], Field(min_length=1)]
+    classes: list[str] = []
     labels: Literal["auto", "folders", "name", "table", "boxes", "cut"] = "auto"
     label_pattern: re.Pattern[str] | None = None
+    label_unit: Literal["pixels", "percent"] = "pixels"
     rename: dict[str, str] = {}
     ignore: list[str] = []
     folders: dict[str, FolderRules] = {}
@@ -83,6 +86,8 @@ class Convert(Section):
             raise ValueError("labels is `cut`, which gives the classes [left, right, none]. Name exactly those.")
         if self.labels == "name" and not self.label_pattern:
             raise ValueError("labels is `name`, so set label_pattern, as in '^([a-z]+)_'.")
+        if self.task == "point" and self.label_pattern and not self.label_pattern.groups:
+            raise ValueError("label_pattern needs groups for a point's x and y, as in '^xy_([0-9]+)_([0-9]+)_'.")
         for rename in [self.rename, *(rules.rename for rules in self.folders.values())]:
             for old, new in rename.items():
                 if class_key(new) not in keys:
@@ -159,12 +164,12 @@ class Train(Section):
     parent_epochs: Positive = 3
     batch: Positive = 8
     patience: Count = 0
-    seed: Count = 0
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     device: str = "auto"
     optimizer: Literal["Muon", "AdamW", "Adam", "SGD"] | None = None
-    lr0: Annotated[float, Field(gt=0)] | None = None
+    lr0: Annotated[float, Field(gt=0, le=1)] | None = None
     lrf: Share = 0.02
-    weight_decay: Amount | None = None
+    weight_decay: Share | None = None
     warmup_epochs: Amount = 1
     hsv_h: Share = 0.015
     hsv_s: Share = 0.5

@@ -1,7 +1,6 @@
 """Find every frame, hash it, read its header and pair it with its labels."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,10 +8,15 @@ import pandas as pd
 
 from botsight import paths, tables
 from botsight.cache import cached_map
-from botsight.data import capture_time, label_file, pairing, recording, sessions
+from botsight.data import capture_time, recording, sessions
+from botsight.data.account import FILES, PASSED_OVER, Role
 from botsight.data.formats.class_list import is_class_list
 from botsight.data.layout import frame_name
-from botsight.data.listing import IMAGE_SUFFIXES, ancestors, is_litter, list_files, split_name
+from botsight.data.listing import IMAGE_SUFFIXES, is_litter, list_files, split_name
+from botsight.data.origin import recording_id
+from botsight.data.pairing import Recording
+from botsight.data.side_files import is_note
+from botsight.data.source_labels import SourceLabels
 from botsight.data.survey import Found, survey
 from botsight.errors import BotsightError
 from botsight.files import digest
@@ -36,90 +40,86 @@ FRAMES = {
     "bits": "int8",
 }
 LABEL_FILES = dict.fromkeys(["path", "file", "entry", "format", "hash", "class_list", "class_list_hash"], "str")
-STRAYS = {"path": "str", "kind": "str"}
+TABLES = {
+    "frames": FRAMES,
+    "label_files": LABEL_FILES,
+    # The tables of classes or points, and which of their rows belong to which frame.
+    "lists": dict.fromkeys(["file", "hash", "fault"], "str"),
+    "table_rows": dict.fromkeys(["path", "file", "entry", "fault", "hash", "class_list", "class_list_hash"], "str"),
+    "files": FILES,
+    # Entries that have no image, by the file that holds them.
+    "strays": dict.fromkeys(["file", "entry"], "str"),
+}
 
 log = logging.getLogger(__name__)
 
 Row = tuple[object, ...]
 
 
-def _refuse_misplaced(raw: Path) -> None:
+def _outside_the_sources(raw: Path) -> Iterator[Row]:
     for entry in sorted(raw.iterdir()) if raw.is_dir() else []:
-        footage = split_name(entry.name)[2] in IMAGE_SUFFIXES | recording.SUFFIXES
-        counts = entry.is_dir() or footage or is_class_list(entry.name)
-        if counts and entry.name not in paths.SOURCES and not is_litter(entry.name):
+        if entry.name.removesuffix(".dvc") in paths.SOURCES or is_litter(entry.name):
+            continue
+        if (
+            entry.is_dir()
+            or split_name(entry.name)[2] in IMAGE_SUFFIXES | recording.SUFFIXES
+            or is_class_list(entry.name)
+        ):
             raise BotsightError(
                 f"{entry} would be neither read nor versioned. Move it into {', '.join(paths.SOURCES)}."
             )
+        where = f"lies outside {', '.join(paths.SOURCES)}; move it beside its images"
+        yield (entry.name, Role.NOTE, "") if is_note(entry.name) else (entry.name, Role.UNREAD, where)
 
 
 class Inventory:
     """The files of one source: its frames, and the labels that belong to each."""
 
     def __init__(self, raw: Path, files: dict[str, Found], settings: Ingest) -> None:
-        self.raw, self.files, self.settings = raw, files, settings
-        self.images = self._of_kind("image")
-        stills = {split_name(image)[:2] for image in self.images}
+        self.files, self.settings = files, settings
+        self.excluded = {file for file in files if self._excluded(file)} if settings.exclude else set()
+        self.images = [file for file, found in files.items() if found.kind == "image"]
+        films = [file for file, found in files.items() if found.kind == "recording"]
+        stills = {split_name(image)[:2] for image in self.images} if films else set()
         # The MOV of a Live Photo has its still's name.
-        self.recordings = [
-            f for f in self._of_kind("recording") if split_name(f)[2] != "mov" or split_name(f)[:2] not in stills
-        ]
-        self.strays = [(file, "unread") for file in self._of_kind("unread") if not self._excluded(file)]
-        wanted = [file for file in self.recordings if not self._excluded(file)]
+        self.recordings = [f for f in films if split_name(f)[2] != "mov" or split_name(f)[:2] not in stills]
+        wanted = [file for file in self.recordings if file not in self.excluded]
         keys = {file: f"{files[file].hash}|{split_name(file)[1:]}|{settings.topics}" for file in wanted}
         jobs = {key: (raw / file, tuple(settings.topics)) for file, key in keys.items()}
         scans = dict(cached_map(recording.scan, jobs, "reading recordings"))
         self.contents = {file: scans[key] for file, key in keys.items()}
+        self.labels = SourceLabels(raw, files, self.excluded, self.images, list(map(self._described, self.recordings)))
 
-        # For pairing, `run.mp4` is the folder `run`. A frame that was extracted there stands in for the recording's.
-        self.known_as = {image: image for image in self.images}
-        for file, contents in self.contents.items():
-            folder, _, suffix = file.rpartition(".")
-            for name in map(frame_name, range(0 if isinstance(contents, str) else len(contents.offsets))):
-                if (folder, name) not in stills:
-                    self.known_as[f"{folder}/{name}.{suffix}"] = f"{file}/{name}"
-        self.labels: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        self.faults: dict[str, str] = {}
-        self._pair()
-
-    def _of_kind(self, *kinds: str) -> list[str]:
-        return [file for file, found in self.files.items() if found.kind in kinds]
+    def _described(self, file: str) -> Recording:
+        if isinstance(contents := self.contents.get(file, ""), str):
+            return Recording(file)
+        return Recording(file, len(contents.offsets), recording_id(self.files[file].hash, contents.topic))
 
     def _excluded(self, path: str) -> bool:
         return any(matches(path, pattern) for pattern in self.settings.exclude)
 
-    def _pair(self) -> None:
-        images = sorted(self.known_as)
-        paired = pairing.pair(images, self._of_kind(*label_file.SINGLES))
-        for image, files in paired.labels.items():
-            self.labels[self.known_as[image]] += [(file, "") for file in files]
-        self.strays += [(file, "orphan") for file in paired.orphans if self.files[file].plainly_a_label]
-        # Those that may be tables of classes or points. Only a task that takes tables reads them.
-        loose = [file for file in paired.orphans if self.files[file].kind == "yolo"]
-        loose += [f for f in self._of_kind("table", "other", "unread") if split_name(f)[2] in ("csv", "tsv", "json")]
-        self.lists = [(file, self.files[file].hash) for file in sorted(loose) if not self._excluded(file)]
-        faults = paired.faults
-        collections = {f: self.files[f] for f in self._of_kind(*label_file.COLLECTIONS) if not self._excluded(f)}
-        jobs = {
-            f"{found.hash}.{found.kind}": (self.raw / f, found.hash, found.kind) for f, found in collections.items()
-        }
-        read = dict(cached_map(label_file.read_label, jobs, "reading labels"))
-        for file, found in collections.items():
-            if isinstance(entries := read[f"{found.hash}.{found.kind}"], str):
-                self.strays.append((f"{file}: {entries}", "broken"))
-                continue
-            paired = pairing.pair_entries(images, file, list(entries))
-            for image, names in paired.labels.items():
-                self.labels[self.known_as[image]] += [(file, name) for name in names]
-            self.strays += [(f"{file}: {name.strip('/')}", "orphan") for name in paired.orphans]
-            faults |= paired.faults
-        self.faults = {self.known_as[image]: fault for image, fault in faults.items()}
-
     def _row(self, path: str, content: str, fault: str, time: float | None, *rest: object) -> Row:
         if self._excluded(path):
             return path, content, "excluded", "excluded by ingest.exclude", time, *rest
-        fault = fault or self.faults.get(path, "")
+        if fault == PASSED_OVER:
+            return path, content, "excluded", fault, time, *rest
+        fault = fault or self.labels.faults.get(path, "")
         return path, content, "faulty" if fault else "ok", fault, time, *rest
+
+    def _chosen(self, file: str, contents: recording.Contents, set_aside: frozenset[str]) -> dict[int, bool]:
+        """The recording's frames that get a row, and whether each is taken or only labelled."""
+        names = [f"{file}/{frame_name(number)}" for number in range(len(contents.offsets))]
+        drawn, listed, sealed = (
+            {number for number, name in enumerate(names) if any(name in group for group in groups)}
+            for groups in ((self.labels.paired, self.labels.faults), (self.labels.rows,), (set_aside,))
+        )
+        # Only some tasks read tables, so a row there must not take the place of a frame with a label file.
+        taken = {
+            *contents.sample(self.settings.fps, drawn),
+            *listed.intersection(contents.sample(self.settings.fps, listed)),
+        }
+        taken |= sealed | (drawn | listed if file.startswith("failures/") else set())
+        return {number: number in taken for number in sorted(taken | drawn | listed)}
 
     def frames(self, set_aside: frozenset[str]) -> Iterator[Row]:
         for file in [*self.images, *self.recordings]:
@@ -130,29 +130,30 @@ class Inventory:
                 time = header.time if header.time is not None else capture_time.from_name(split_name(file)[1])
                 yield self._row(file, found.hash, found.fault or contents, time, file, found.hash, "", -1, 0, *shape)
                 continue
-            names = [f"{file}/{frame_name(number)}" for number in range(len(contents.offsets))]
-            labelled = {number for number, name in enumerate(names) if name in self.labels or name in self.faults}
-            sealed = (number for number, name in enumerate(names) if name in set_aside)
-            for number in sorted({*contents.sample(self.settings.fps, labelled), *sealed}):
+            for number, taken in self._chosen(file, contents, set_aside).items():
                 elapsed = contents.offsets[number]
                 time = None if contents.start is None else contents.start + elapsed
                 where = file, found.hash, contents.topic, number, elapsed
                 content = digest(found.hash, contents.topic, number)
-                yield self._row(names[number], content, "", time, *where, *shape)
+                yield self._row(
+                    f"{file}/{frame_name(number)}", content, "" if taken else PASSED_OVER, time, *where, *shape
+                )
 
-    def label_files(self, frames: list[str]) -> Iterator[Row]:
-        """Each frame's labels in order of precedence, with the class lists in the nearest folder at or above them."""
-        lists_in = defaultdict(list)
-        for file in self._of_kind("class list"):
-            lists_in[split_name(file)[0]].append(file)
-        for frame in frames:
-            for file, entry in sorted(
-                self.labels.get(frame, []), key=lambda f: label_file.FORMATS.index(self.files[f[0]].kind)
-            ):
-                above = [f for path in (file, frame) for f in ancestors(split_name(path)[0]) if f in lists_in]
-                nearest = lists_in[max(above, key=lambda folder: folder.count("/"))] if above else []
-                lists = "\n".join(nearest), " ".join(self.files[name].hash for name in nearest)
-                yield frame, file, entry, self.files[file].kind, self.files[file].hash, *lists
+    def roles(self) -> Iterator[Row]:
+        """What each file is, as far as that is known before a task reads it."""
+        recordings = set(self.recordings)
+        for file, found in self.files.items():
+            contents = self.contents.get(file, "")
+            if file in self.excluded:
+                yield file, Role.EXCLUDED, "by ingest.exclude"
+            elif found.kind == "image":
+                yield file, Role.FRAME, ""
+            elif file in recordings:
+                yield file, Role.RECORDING, "" if isinstance(contents, str) or contents.offsets else "holds no images"
+            elif found.kind == "recording":
+                yield file, Role.NOTE, "the film of a Live Photo"
+            else:
+                yield file, *self.labels.roles[file]
 
 
 def frame_table(raw: Path, rows: list[Row], settings: Ingest) -> pd.DataFrame:
@@ -164,31 +165,26 @@ def frame_table(raw: Path, rows: list[Row], settings: Ingest) -> pd.DataFrame:
 
 
 def ingest(raw: Path, settings: Ingest, set_aside: frozenset[str]) -> dict[str, pd.DataFrame]:
-    """The tables `frames`, `label_files`, `lists` and `strays`. `set_aside` has the paths of sealed robot frames."""
-    _refuse_misplaced(raw)
-    rows: list[Row] = []
-    labels: list[Row] = []
-    strays, lists = [], []
+    """The tables that `TABLES` names. `set_aside` has the paths of sealed robot frames."""
+    rows: dict[str, list[Row]] = {name: [] for name in TABLES}
+    rows["files"] += _outside_the_sources(raw)
     for source in paths.SOURCES:
         inventory = Inventory(raw, survey(raw, list_files(raw, source)), settings)
-        own = list(inventory.frames(set_aside))
-        rows += own
-        labels += inventory.label_files([str(row[0]) for row in own])
-        strays += inventory.strays
-        lists += inventory.lists
-    if not rows:
-        unread = "".join(f"\n  not read: {file}" for file, _ in strays[:10])
+        own, labels = list(inventory.frames(set_aside)), inventory.labels
+        rows["frames"] += own
+        rows["label_files"] += labels.label_files(str(row[0]) for row in own)
+        rows["table_rows"] += labels.table_rows([str(row[0]) for row in own if row[3] != PASSED_OVER])
+        rows["lists"] += labels.tables()
+        rows["files"] += inventory.roles()
+        rows["strays"] += labels.strays
+    if not rows["frames"]:
+        unread = [f"\n  not read: {file}" for file, role, _ in rows["files"] if role == Role.UNREAD]
         raise BotsightError(
             f"There are no images under {raw}. Copy photos with their labels into {raw}/phone/SESSION or "
-            f"{raw}/robot/SESSION, or try `botsight sample`.{unread}"
+            f"{raw}/robot/SESSION, or try `botsight sample`.{''.join(unread[:10])}"
         )
-    frames = frame_table(raw, rows, settings)
+    frames = frame_table(raw, rows.pop("frames"), settings)
     frames["source"] = [path.partition("/")[0] for path in frames.path.tolist()]
     frames.loc[frames.path.isin(set_aside), "source"] = "test"
     log.info("Found %d frames in %d sessions", len(frames), frames.session.nunique())
-    return {
-        "frames": frames,
-        "label_files": tables.build(labels, LABEL_FILES),
-        "lists": tables.build(lists, {"file": "str", "hash": "str"}),
-        "strays": tables.build(sorted(strays), STRAYS),
-    }
+    return {"frames": frames, **{name: tables.build(own, TABLES[name]) for name, own in rows.items()}}

@@ -1,126 +1,266 @@
-"""Which label file belongs to which image: the nearest one with the same stem, in any usual layout."""
+"""Which label belongs to which frame: the nearest one with the same name, in any usual layout.
+
+A recording counts as a folder of frames: `run.mp4` is the folder `run`. Names are only ever compared with the files
+found. They are never opened, so they cannot lead outside the data.
+"""
 
 import re
-import unicodedata
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import parse_qs, unquote, urlsplit
 
+from botsight.data import video
+from botsight.data.folder_names import Nearness, fold, full_name, named_for_another, nearness, without_tool_words, words
+from botsight.data.layout import frame_name
 from botsight.data.listing import ancestors, split_name
+from botsight.data.origin import origin_in
 
-Nearness = tuple[int, int]
+# Label Studio puts eight hexadecimal digits before the name of an upload. A date is not such a prefix.
+UPLOAD_PREFIX = re.compile(r"(?!20[0-4][0-9][01][0-9][0-3][0-9])[0-9a-f]{8}(?:-|__)(?=.)")
+# It also drops these from the name, after writing spaces as underscores.
+DROPPED_ON_UPLOAD = re.compile(r"[^-\w.]")
+FRAME = re.compile(r"frame_([0-9]{6,9})(?:\.\w+)?")
+# A folder with such a name in it numbers its frames as every other recording does.
+FIRST_OF_A_COUNT = re.compile(r"\D*0*[01]|frame\D?[0-9]+")
+BARE_STREAMS = {*video.RAW, "ts", "mts", "m2ts"}
+# Past this many folders, only those that have a rare word or file name in common with the labels are compared.
+CROWD = 32
+
+
+class Recording(NamedTuple):
+    """One that is excluded or unreadable has no count of `frames` and no `id`. Its labels still serve no other."""
+
+    file: str
+    frames: int | None = None
+    id: str = ""
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """Of `run.mp4`, the `run.h264` that it was made from, and an excluded `run.avi`, the first gets the labels."""
+        return self.frames is None, split_name(self.file)[2] in BARE_STREAMS
 
 
 @dataclass
 class Pairing:
-    """`labels` gives each image its nearest label files. `faults` names the images whose label cannot be told."""
+    """`labels` gives each frame its nearest labels. `faults` names the frames whose label cannot be told."""
 
     labels: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     faults: dict[str, str] = field(default_factory=dict)
     orphans: list[str] = field(default_factory=list)
 
 
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+class Place(NamedTuple):
+    """Where some labels lie. `hints` are the other names that say where their images are, which are within `top`."""
+
+    folder: str
+    hints: tuple[str, ...] = ()
+    top: str = ""
 
 
-def _unmatched(own: list[set[str]], others: list[set[str]]) -> int:
-    """How many folders, given as their words, have no counterpart such as `day1_labels` is to `day1`."""
-    return sum(not any(words <= other or other <= words for other in others) for words in own)
+def _without_prefixes(name: str) -> list[str]:
+    names = []
+    while found := UPLOAD_PREFIX.match(name):
+        names.append(name := name[found.end() :])
+    return names
 
 
-def _nearness(label_folder: str, image_folder: str) -> Nearness | None:
-    """Folders shared from the top, then words shared below them: `images/run1` is nearest to `labels/run1`.
-
-    Numbered frames share their stems with every other recording, so there is none between `run1` and `run2`, or
-    between paths that part ways twice, as `hall/labels/train` and `yard/images/train` do.
-    """
-    a, b = label_folder.split("/"), image_folder.split("/")
-    depth = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    below_a, below_b = ([set(re.findall(r"[^\W_]+", _key(name))) for name in parts[depth:]] for parts in (a, b))
-    words_a, words_b = set[str]().union(*below_a), set[str]().union(*below_b)
-    series_a, series_b = ({re.sub(r"\d+", "#", w) for w in only} for only in (words_a - words_b, words_b - words_a))
-    if series_a & series_b or min(_unmatched(below_a, below_b), _unmatched(below_b, below_a)) > 1:
-        return None
-    return depth, len(words_a & words_b)
+def _as_uploaded(name: str) -> str:
+    return DROPPED_ON_UPLOAD.sub("", name.replace(" ", "_"))
 
 
-def pair(images: Iterable[str], labels: Iterable[str]) -> Pairing:
-    """Pair the files of one source. A folder of labels serves only the image folders nearest to it."""
-    by_stem: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    stems_in: dict[str, set[str]] = defaultdict(set)
-    for image in images:
-        folder, stem, suffix = split_name(image)
-        for key in {_key(stem), _key(f"{stem}.{suffix}")}:
-            by_stem[key][folder].append(image)
-            stems_in[folder].add(key)
-    image_folders = defaultdict(list)
-    for folder in stems_in:
-        for above in ancestors(folder):
-            image_folders[above].append(folder)
-    label_folders: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for label in labels:
-        folder, stem, _ = split_name(label)
-        label_folders[folder].append((label, stem))
+def _image_keys(name: str) -> list[str]:
+    """No name holds a slash, so it marks the keys that are not the image's own name."""
+    keys = [name, *(f"/{bare}" for bare in _without_prefixes(name))]
+    return [*keys, f"//{_as_uploaded(name)}"] if DROPPED_ON_UPLOAD.search(name) else keys
 
-    result = Pairing()
-    offers: dict[tuple[str, str], list[tuple[Nearness, str]]] = defaultdict(list)
-    for folder, members in label_folders.items():
+
+def _label_keys(name: str) -> list[str]:
+    """The best first. Only one side may have an upload's prefix: two different ones are two different uploads."""
+    name = fold(name)
+    return [name, f"/{_as_uploaded(name)}", *(key for bare in _without_prefixes(name) for key in (bare, f"//{bare}"))]
+
+
+def _path_in(entry: str) -> list[str]:
+    """The folders and the name in a path of any system, or in an address that Label Studio serves."""
+    if re.match(r"https?://|/data/(upload|local-files)/", entry):
+        address = urlsplit(entry.partition("://")[2] or entry)
+        entry = parse_qs(address.query).get("d", [unquote(address.path)])[0]
+    return re.sub(r"^.*\bupload/[0-9]+/", "", entry.replace("\\", "/")).removeprefix("./").strip("/").split("/")
+
+
+class Frames:
+    """The stills and recordings of one source, indexed so that pairing takes time in step with the labels."""
+
+    def __init__(self, stills: Iterable[str], recordings: Iterable[Recording]) -> None:
+        self.recordings: dict[str, list[Recording]] = defaultdict(list)
+        self.by_id: dict[str, Recording] = {}
+        for each in recordings:
+            self.by_id.setdefault(each.id, each)
+            if each.frames != 0:
+                self.recordings[each.file.rpartition(".")[0]].append(each)
+        for own in self.recordings.values():
+            own[:] = [each for each in own if each.rank == min(other.rank for other in own)]
+        self.by_key: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.keys_in: dict[str, set[str]] = defaultdict(set)
+        for still in stills:
+            folder, stem, suffix = split_name(still)
+            stem = fold(stem)
+            keys = {*_image_keys(stem), *_image_keys(f"{stem}.{suffix}")}
+            origin = origin_in(stem) if folder in self.recordings else None
+            if origin and any(each.id == origin.recording for each in self.recordings[folder]):
+                keys.add(frame_name(origin.number))
+            for key in keys:
+                self.by_key[key][folder].append(still)
+            self.keys_in[folder] |= keys
+        self.under: dict[str, list[str]] = defaultdict(list)
+        for folder in dict.fromkeys([*self.keys_in, *self.recordings]):
+            for above in ancestors(folder):
+                self.under[above].append(folder)
+        self.counted: dict[str, bool] = {}
+
+    @cached_property
+    def by_word(self) -> dict[tuple[str, str], list[str]]:
+        """The folders below each folder, by each word of their path from there, and by its full name."""
+        index = defaultdict(list)
+        for above, folders in self.under.items():
+            for folder in folders if len(folders) > CROWD else []:
+                for word in self._words(folder.removeprefix(above).split("/")):
+                    index[above, word].append(folder)
+        return index
+
+    @staticmethod
+    def _words(names: Sequence[str]) -> set[str]:
+        return {f"/{full_name(names)}", *(f"/{full_name([name])}" for name in names), *words(" ".join(names))}
+
+    def _holds(self, folder: str, keys: set[str], *, of_frames: bool) -> bool:
+        return (of_frames and folder in self.recordings) or not keys.isdisjoint(self.keys_in.get(folder, ()))
+
+    def _candidates(self, place: Place, keys: set[str]) -> list[str]:
+        """The folders with any of these names, under the nearest folder that has such."""
         # Labels that lie among images belong to those images, or to none.
-        stems = {_key(stem) for _, stem in members}
-        outwards = (
-            [f for f in image_folders[above] if not stems.isdisjoint(stems_in[f])] for above in ancestors(folder)
-        )
-        candidates = [folder] if folder in stems_in else next(filter(None, outwards), [])
-        scores = {other: score for other in candidates if (score := _nearness(folder, other))}
-        best = max(scores.values(), default=(0, 0))
-        nearest = {other for other, score in scores.items() if score == best}
-        for label, stem in members:
-            places = by_stem.get(_key(stem), {})
-            owners = sorted(image for other in nearest & places.keys() for image in places[other])
-            owners = [image for image in owners if stem in (split_name(image)[1], image.rpartition("/")[2])] or owners
-            if not owners:
-                result.orphans.append(label)
-            elif len(owners) == 1:
-                offers[owners[0], split_name(label)[2]].append((best, label))
-            else:
-                for image in owners:
-                    result.faults[image] = f"{label} could belong to {' or '.join(owners[:3])}; rename one of them"
-    for (image, _), offered in offers.items():
-        best = max(offered)[0]
-        result.labels[image] += sorted(label for score, label in offered if score == best)
-    return result
+        if place.folder in self.keys_in and not place.top:
+            return [place.folder]
+        of_frames = any(map(FRAME.fullmatch, keys))
+        for above in [place.top] if place.top else ancestors(place.folder):
+            pool: Iterable[str] = self.under.get(above, [])
+            if len(self.under.get(above, [])) > CROWD:
+                own = self._words([*place.folder.removeprefix(above).split("/"), *place.hints])
+                groups = [*(self.by_word.get((above, w), ()) for w in own), *(self.by_key.get(key, ()) for key in keys)]
+                rare = {folder for group in groups if len(group) <= CROWD for folder in group}
+                pool = [folder for folder in rare if f"{folder}/".startswith(f"{above}/")]
+            if found := [folder for folder in pool if self._holds(folder, keys, of_frames=of_frames)]:
+                return found
+        return []
 
+    def _nearness(self, place: Place, folder: str) -> Nearness | None:
+        own, other = place.folder.split("/"), folder.split("/")
+        if folder not in self.counted:
+            self.counted[folder] = any(map(FIRST_OF_A_COUNT.fullmatch, self.keys_in.get(folder, ())))
+        if folder in self.recordings and named_for_another([*own, *place.hints], other, of_a_recording=True):
+            return None
+        if self.counted[folder] and named_for_another(own, other, of_a_recording=False):
+            return None
+        if place.top:
+            # As if they lay in one folder that is named by all that hints at their images' place.
+            top = place.top.split("/")
+            own = [*top, " ".join(map(without_tool_words, [*own[len(top) :], *place.hints]))]
+        return nearness(own, other)
 
-def _under(images: list[str], folder: str) -> list[str]:
-    return images[bisect_left(images, f"{folder}/") : bisect_left(images, f"{folder}0")]
+    def _in(self, folder: str, keys: list[str]) -> list[str]:
+        """The frames of one folder that a label names. A still stands in for the recording's frame of its number."""
+        for key in keys:
+            if stills := self.by_key.get(key, {}).get(folder):
+                return stills
+        found = next(filter(None, map(FRAME.fullmatch, keys)), None) if folder in self.recordings else None
+        return self._of_recordings(self.recordings[folder], int(found[1])) if found else []
 
+    def _of_recordings(self, recordings: list[Recording], number: int) -> list[str]:
+        name = frame_name(number)
+        if stills := self.by_key.get(name, {}).get(recordings[0].file.rpartition(".")[0]):
+            return stills
+        return [f"{each.file}/{name}" for each in recordings if each.frames is None or number < each.frames]
 
-def pair_entries(images: list[str], file: str, names: list[str]) -> Pairing:
-    """Pair the images that one label file names with those around it. `images` is sorted.
+    def _by_origin(self, name: str, keys: list[str]) -> list[str]:
+        """A name with its recording's tag is the same picture wherever it lies."""
+        if not (origin := origin_in(name)):
+            return []
+        if stills := next(filter(None, map(self.by_key.get, keys)), None):
+            return [still for own in stills.values() for still in own]
+        # Roboflow's copies may be flipped or cropped, so their boxes fit no other picture.
+        found = None if ".rf." in name else self.by_id.get(origin.recording)
+        return self._of_recordings([found], origin.number) if found else []
 
-    A name is only ever compared with the images found. It is never opened, so it cannot lead outside the data.
-    """
-    folder, stem, _ = split_name(file)
-    anchor = next((above for above in ancestors(folder) if _under(images, above)), folder)
-    around = _under(images, anchor)
-    exact, base_names = set(around), {_key(image.rpartition("/")[2]) for image in around}
-    result, stand_ins = Pairing(), {}
-    for number, name in enumerate(names):
-        *folders, base = name.replace("\\", "/").strip("/").split("/")
-        if (direct := "/".join([folder, *folders, base])) in exact:
-            result.labels[direct].append(name)
-            continue
-        if _key(base) not in base_names:
-            # Label Studio puts eight hexadecimal digits before the name of an upload.
-            base = re.sub(r"^[0-9a-f]{8}-", "", base)
-        # As if it were a label file in a folder named by all that hints at the image's place.
-        hints = " ".join([folder.removeprefix(anchor).replace("/", " "), stem, *folders])
-        stand_ins[f"{anchor}/{hints}/{base}.{number}"] = name
-    paired = pair(around, stand_ins)
-    for image, found in paired.labels.items():
-        result.labels[image] += [stand_ins[stand_in] for stand_in in found]
-    result.orphans = [stand_ins[stand_in] for stand_in in paired.orphans]
-    result.faults = dict.fromkeys(paired.faults, f"{file} names it, but another image near it has that name too")
-    return result
+    def _owners(self, place: Place, names: list[str]) -> Iterable[tuple[Nearness, list[str]]]:
+        """For each name, the frames that it may be the label of, and how near they are."""
+        keys = list(map(_label_keys, names))
+        candidates = self._candidates(place, {key for own in keys for key in own})
+        scores = {folder: score for folder in candidates if (score := self._nearness(place, folder))}
+        best = max(scores.values(), default=(0, False, 0))
+        nearest = {folder for folder, score in scores.items() if score == best}
+        filmed = nearest & self.recordings.keys()
+        for name, own in zip(names, keys, strict=True):
+            folders = nearest
+            if len(nearest) > 1:
+                folders = filmed.union(*(nearest & self.by_key.get(key, {}).keys() for key in own))
+            owners = sorted(frame for folder in folders for frame in self._in(folder, own))
+            if len(owners) > 1:
+                owners = [each for each in owners if name in (split_name(each)[1], each.rpartition("/")[2])] or owners
+            yield (best, owners) if owners else ((0, False, 0), sorted(self._by_origin(name, own)))
+
+    def pair(self, labels: Iterable[str]) -> Pairing:
+        """Pair files that each label one image. A folder of labels serves only the folders nearest to it."""
+        by_folder: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
+        for label in labels:
+            folder, stem, suffix = split_name(label)
+            by_folder[folder].append((label, stem, suffix))
+        result = Pairing()
+        offers: dict[tuple[str, str], list[tuple[Nearness, str]]] = defaultdict(list)
+        for folder, members in by_folder.items():
+            found = self._owners(Place(folder), [stem for _, stem, _ in members])
+            for (label, _, suffix), (score, owners) in zip(members, found, strict=True):
+                if len(owners) == 1:
+                    offers[owners[0], suffix].append((score, label))
+                elif owners:
+                    fault = f"{label} could belong to {' or '.join(owners[:3])}; rename one of them"
+                    result.faults |= dict.fromkeys(owners, fault)
+                else:
+                    result.orphans.append(label)
+        for (frame, _), offered in offers.items():
+            best = max(offered)[0]
+            for score, label in sorted(offered):
+                (result.labels[frame] if score == best else result.orphans).append(label)
+        return result
+
+    def pair_entries(self, file: str, entries: Iterable[str]) -> Pairing:
+        """Pair the images that one file names with those around it."""
+        folder, stem, _ = split_name(file)
+        top = next((above for above in ancestors(folder) if above in self.under), folder)
+        by_folders: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
+        for entry in entries:
+            *folders, name = _path_in(entry)
+            by_folders[tuple(folders)].append((entry, name))
+        # Where the file's paths lead to the images as they are, one that leads nowhere is of images that are gone.
+        literal = any("/".join([folder, *folders]) in self.keys_in for folders in by_folders if folders)
+        result = Pairing()
+        for path, members in by_folders.items():
+            direct, names = "/".join([folder, *path]), [name for _, name in members]
+            owners = [self._exactly(direct, name) for name in names]
+            if missing := [name for name, own in zip(names, owners, strict=True) if not own]:
+                place = Place(direct, (), direct) if literal and path else Place(folder, (stem, *path), top)
+                around = iter(self._owners(place, missing))
+                owners = [own or next(around)[1] for own in owners]
+            for (entry, _), own in zip(members, owners, strict=True):
+                if len(own) == 1:
+                    result.labels[own[0]].append(entry)
+                elif own:
+                    result.faults |= dict.fromkeys(own, f"{file} names it, but another image near it has that name too")
+                else:
+                    result.orphans.append(entry)
+        return result
+
+    def _exactly(self, folder: str, name: str) -> list[str]:
+        path = f"{folder}/{name}"
+        return [path] if path in self.by_key.get(fold(name), {}).get(folder, ()) else []

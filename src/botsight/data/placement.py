@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from botsight.data.formats.annotation import Annotation, Box
 from botsight.errors import FileFault
@@ -23,6 +23,13 @@ class Picture:
         return self.upright_wh if frame == "upright" else turn_size(self.upright_wh, self.orientation)
 
 
+class Evidence(NamedTuple):
+    """What one label shows of the pixels it was drawn on: the only way that its boxes fit, and the size it declares."""
+
+    fitting: BoxFrame | None = None
+    declared: BoxFrame | None = None
+
+
 def _same_aspect(a: tuple[float, float], b: tuple[float, float]) -> bool:
     """Whether one size is the other resized, give or take a pixel's rounding in each."""
     return min(*a, *b) > 0 and abs(a[0] * b[1] - a[1] * b[0]) <= max(*a, *b) < math.inf
@@ -30,15 +37,11 @@ def _same_aspect(a: tuple[float, float], b: tuple[float, float]) -> bool:
 
 def canvas_of(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[float, float]:
     """The size that the file's coordinates span, if they were drawn in this frame."""
-    if not annotation.in_pixels:
-        return 1, 1
-    size, declared = picture.size(frame), annotation.size_wh
-    if declared is None:
-        return size
-    if _same_aspect(declared, size):
-        return declared
-    if picture.orientation >= 5 and _same_aspect(declared[::-1], size):
-        return declared[1], declared[0]
+    size = picture.size(frame)
+    declared = annotation.size_wh or size
+    for canvas in (declared, (declared[1], declared[0]))[: 1 + (picture.orientation >= 5)]:
+        if _same_aspect(canvas, size):
+            return canvas if annotation.in_pixels else (1, 1)
     raise FileFault(
         f"declares a size of {declared[0]:g}x{declared[1]:g}, but the image is {size[0]}x{size[1]}; "
         "it was cropped, turned or stretched after labelling, so label it again"
@@ -56,7 +59,7 @@ def _fractions(box: Box, canvas: tuple[float, float], size: tuple[int, int]) -> 
     elif x1 > x2 or y1 > y2:
         fault = "ends before it starts; was a width or height written as its far corner?"
     elif scaled[0] < -slack_x or scaled[1] < -slack_y or scaled[2] > 1 + slack_x or scaled[3] > 1 + slack_y:
-        span = "YOLO coordinates run from 0 to 1" if canvas == (1, 1) else f"{canvas[0]:g}x{canvas[1]:g}"
+        span = "as fractions of it, coordinates run from 0 to 1" if canvas == (1, 1) else f"{canvas[0]:g}x{canvas[1]:g}"
         fault = f"reaches outside the image ({span})"
     elif min(scaled[2], 1) <= max(scaled[0], 0) or min(scaled[3], 1) <= max(scaled[1], 0):
         fault = "has no area"
@@ -79,16 +82,17 @@ def place(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[li
     return placed, clipped
 
 
-def evident_frame(annotation: Annotation, picture: Picture) -> BoxFrame | None:
-    """Which pixels the boxes were drawn on, where this one file shows it."""
+def evidence_in(annotation: Annotation, picture: Picture) -> Evidence:
+    if annotation.upright:
+        return Evidence("upright")
     if not annotation.in_pixels or picture.size("upright") == picture.size("stored"):
-        return None
+        return Evidence()
     frames: list[BoxFrame] = ["upright", "stored"]
     fitting = [frame for frame in frames if _fits(annotation, picture, frame)]
-    # Boxes that fit only one way outrank the declared size, which some exports take from the stored pixels.
-    if len(fitting) == 2 and annotation.size_wh:
-        fitting = [frame for frame in frames if _same_aspect(annotation.size_wh, picture.size(frame))]
-    return fitting[0] if len(fitting) == 1 else None
+    declared = [
+        frame for frame in frames if annotation.size_wh and _same_aspect(annotation.size_wh, picture.size(frame))
+    ]
+    return Evidence(*(each[0] if len(each) == 1 else None for each in (fitting, declared)))
 
 
 def _fits(annotation: Annotation, picture: Picture, frame: BoxFrame) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from botsight import paths, settings, tables
-from botsight.data import seal
+from botsight.data import account, seal
 from botsight.data.adapt import adapt, choose_camera
 from botsight.data.dedupe import dedupe
 from botsight.data.ingest import ingest
@@ -21,7 +21,8 @@ def preview(folder: Path) -> dict[str, pd.DataFrame]:
     settings.check_all()
     ingested = ingest_now(seal.read(paths.SEAL).set_aside)
     converted = choice.current().labels(paths.RAW, ingested, settings.load(settings.Convert))
+    account.write(paths.SCRATCH, converted["files"])
     camera = choose_camera(paths.RAW, converted["frames"], settings.load(settings.Adapt))
     adapt(paths.RAW, converted["frames"], converted["boxes"], camera, folder)
     deduped = dedupe(folder, settings.load(settings.Dedupe))
-    return {**deduped, "boxes": tables.read(folder, "boxes"), "strays": ingested["strays"]}
+    return {**deduped, "boxes": tables.read(folder, "boxes"), "strays": converted["strays"]}

@@ -17,7 +17,7 @@ VOC_MASKS = re.compile(r"/Segmentation(Class|Object)/")
 
 @dataclass(frozen=True)
 class Found:
-    """`kind` is image, recording, class list, a label format, table, unread, or other."""
+    """`kind` is image, recording, class list, a label format, table, mask, unread, or other."""
 
     kind: str
     hash: str = ""
@@ -30,8 +30,10 @@ def probe(path: Path) -> Found:
     suffix = split_name(path.name)[2]
     if not path.is_file():
         return Found("image" if suffix in IMAGE_SUFFIXES else "unread", fault="a link to nothing, or not a plain file")
-    if suffix in UNREAD_SUFFIXES or VOC_MASKS.search(path.as_posix()):
-        return Found("unread" if suffix in UNREAD_SUFFIXES else "other")
+    if suffix in UNREAD_SUFFIXES:
+        return Found("unread")
+    if suffix in IMAGE_SUFFIXES and VOC_MASKS.search(path.as_posix()):
+        return Found("mask")
     if suffix in recording.SUFFIXES:
         return Found("recording", hash_file(path))
 
@@ -41,8 +43,8 @@ def probe(path: Path) -> Found:
 
     if is_class_list(path.name):
         return Found("class list", content())
-    if suffix in ("csv", "tsv"):
-        return Found("table", content())
+    if suffix in ("yaml", "yml", "labels"):
+        return Found("other", content())
     if suffix in label_file.SUFFIXES:
         kind, plainly = label_file.recognise(path)
         return Found(kind, content(), plainly_a_label=plainly)

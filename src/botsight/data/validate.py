@@ -12,7 +12,8 @@ import pandas as pd
 from botsight import tables
 from botsight.camera import Camera
 from botsight.data import colour
-from botsight.data.findings import Finding
+from botsight.data.account import PASSED_OVER, UNEXPLAINED
+from botsight.data.findings import Finding, forget_lists, told
 from botsight.data.layout import BLURRED, DARK
 from botsight.errors import BotsightError
 from botsight.settings import Validate
@@ -41,7 +42,7 @@ class Rule:
     stops: bool = False
 
 
-def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]:
+def _rules(settings: Validate, camera: Camera, classes: list[str], unlabelled: str) -> list[Rule]:
     def never(column: str, *values: object, mostly: float = 1) -> Any:
         return expect.ExpectColumnValuesToNotBeInSet(column=column, value_set=list(values), mostly=mostly)
 
@@ -51,7 +52,7 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
     rows = expect.ExpectTableRowCountToBeBetween
     # fmt: off
     return [
-        Rule("frames", never("status", "unknown class"), "unknown-class", "Labels with an unknown class",
+        Rule("strays", never("kind", "unknown class"), "unknown-class", "Labels with an unknown class",
              "Add the class to convert.classes, map it with convert.rename, or list it in convert.ignore.", True),
         Rule("test", never("status", "faulty", "unlabelled", "proposal", "excluded"), "test-fault",
              "Faults in the test set",
@@ -70,15 +71,26 @@ def _rules(settings: Validate, camera: Camera, classes: list[str]) -> list[Rule]
              "Put images with their label files into data/raw/phone or data/raw/robot.", True),
         Rule("labelled", never("status", "faulty"), "rejected", "Rejected frames",
              "They stay out whole until the named fault is mended."),
-        Rule("frames", never("status", "unlabelled"), "unlabelled", "Frames with no label",
-             "They stay out. Label them, or mark their folder `background: true` under convert.folders."),
+        Rule("frames", never("status", "unlabelled"), "unlabelled", "Frames with no label", unlabelled),
+        Rule("passed", rows(max_value=0), "passed-over", "Recordings with more labelled frames than are taken",
+             "Frames that close in time teach little more. Raise ingest.fps to take more of them."),
+        Rule("strays", never("kind", "zero point"), "zero-point", "Points in the top left corner",
+             "Tables often write this for a point that is not there, so these frames stay out. If it means that, write "
+             "`absent` for x, or give their folder `zero_is_absent: true` under convert.folders."),
+        Rule("strays", never("kind", "rotation"), "rotation-doubt", "Rotated photos whose boxes fit both ways",
+             "Look at them in `botsight check`, then give their folder `box_frame: upright` or `box_frame: stored` "
+             "under convert.folders."),
+        Rule("strays", never("kind", "other image"), "names-other-image", "Label files that name another image",
+             "Each was paired by its own name. If files were renamed out of step, name them alike again."),
         Rule("frames", never("status", "proposal"), "proposal", "Model-labelled frames that nobody has reviewed",
              "They stay out. Correct or verify each, or look at them all and then give their folder "
              "`accept_proposals: true` under convert.folders."),
-        Rule("strays", never("kind", "orphan"), "orphan-label", "Label files with no image",
-             "Put the image beside its label, under the same name, or remove the label."),
+        Rule("strays", never("kind", "orphan"), "orphan-label", "Labels with no image",
+             "Put each beside its image under the same name, or in a folder named like its recording. Else remove "
+             "it, or list it in ingest.exclude."),
         Rule("strays", never("kind", "unread"), "unread", "Files that were not read",
-             "Unpack archives, copy linked folders in, and export labels as VOC, COCO, CVAT, LabelMe or YOLO."),
+             "Unpack archives, copy linked folders in, and export labels in a format that botsight reads, such as VOC, "
+             "COCO or YOLO. List what holds no labels in ingest.exclude."),
         Rule("overruled", rows(max_value=0), "formats-disagree", "Two label files for one image disagree",
              "The first was used. Remove whichever is out of date."),
         Rule("conflicts", rows(max_value=0), "conflicting-labels", "The same picture with different labels",
@@ -133,12 +145,15 @@ def _subjects(
     counts = pd.Series(np.bincount(boxes.class_id, minlength=len(classes))[: len(classes)])
     overruled, conflicts = frames[frames.overruled != ""], links[links.kind == "conflict"]
     unlisted = training[training.unlisted != ""].drop_duplicates("session")
+    passed = frames.file[frames.reason == PASSED_OVER].value_counts().sort_index()
+    # Nobody labels every frame of a recording, and ingest.fps may pass over some that are labelled.
+    spared = (frames.number >= 0) & ((frames.status == "unlabelled") | (frames.reason == PASSED_OVER))
     return {
         "frames": frames,
+        "passed": pd.DataFrame({"item": [f"{file}: {count} passed over" for file, count in passed.items()]}),
         "sound": sound,
         "training": training,
-        # Nobody labels every frame of a recording.
-        "test": frames[(frames.source == "test") & ((frames.number < 0) | (frames.status != "unlabelled"))],
+        "test": frames[(frames.source == "test") & ~spared],
         "labelled": pool[~pool.status.isin(["unlabelled", "proposal", "excluded"])],
         "backgrounds": training[training.objects == 0],
         "boxes": boxes.assign(
@@ -188,6 +203,15 @@ def _failures(rules: list[Rule], subjects: dict[str, pd.DataFrame]) -> dict[str,
     return failed
 
 
+def _advice_on_unlabelled(strays: pd.DataFrame, skipped: tuple[str, ...]) -> str:
+    """Frames whose labels were merely not read must never be declared empty."""
+    if strays.kind.isin(UNEXPLAINED).any():
+        return "They stay out. Their labels may be among the files that were not read or have no image."
+    if "no-backgrounds" in skipped:
+        return "They stay out until they are labelled."
+    return "They stay out. Label them; if none shows an object, set `background: true` for them in convert.folders."
+
+
 def validate(
     raw: Path,
     inputs: dict[str, pd.DataFrame],
@@ -197,7 +221,9 @@ def validate(
     skipped: tuple[str, ...],
 ) -> list[Finding]:
     """All findings on the tables `frames`, `boxes`, `links` and `strays`, those that stop the run first."""
-    rules = [rule for rule in _rules(settings, camera, classes) if rule.code not in skipped]
+    unlabelled = _advice_on_unlabelled(inputs["strays"], skipped)
+    rules = [rule for rule in _rules(settings, camera, classes, unlabelled) if rule.code not in skipped]
+    forget_lists(rule.code for rule in rules)
     colours = camera.gray and "colour-only" not in skipped
     failed = _failures(rules, _subjects(raw, inputs, camera, classes, colours=colours))
     return [Finding(r.code, r.title, r.remedy, failed[r.code], r.stops) for r in rules if r.code in failed]
@@ -207,9 +233,13 @@ def stop_on_faults(findings: list[Finding]) -> None:
     """Raise with every fault at once, so that one round of mending is enough."""
     codes = {finding.code for finding in findings if finding.stops}
     if codes:
+        if "unknown-class" in codes:
+            codes.discard("nothing-to-learn")
+        if codes & {"nothing-to-learn", "test-fault"}:
+            codes |= {"unread", "orphan-label", "zero-point"}
         if "nothing-to-learn" in codes:
-            codes |= {"unlabelled", "proposal", "unread", "orphan-label"}
+            codes |= {"unlabelled", "proposal"}
         if "too-many-rejected" not in codes:
             codes.add("rejected")
-        listed = "\n\n".join(finding.text() for finding in findings if finding.code in codes)
+        listed = "\n\n".join(told(finding) for finding in findings if finding.code in codes)
         raise BotsightError(f"The data cannot be used as it is.\n\n{listed}")

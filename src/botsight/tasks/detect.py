@@ -24,9 +24,9 @@ SKIPPED_RULES: tuple[str, ...] = ()
 
 
 def labels(raw: Path, ingested: Tables, own: Convert) -> Tables:
-    from botsight.data.convert import convert
+    from botsight.data.convert import label_frames
 
-    return convert(raw, ingested["frames"], ingested["label_files"], own)
+    return label_frames(raw, ingested, own)
 
 
 def learner() -> Learner:

@@ -1,7 +1,9 @@
 """What every label reader returns."""
 
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from botsight.errors import FileFault
@@ -28,17 +30,33 @@ class Box(NamedTuple):
     point: bool = False
 
 
+class LongRow(NamedTuple):
+    """A YOLO row that was read as a polygon, but may be a box with keypoints. `box` is its place among the boxes."""
+
+    box: int
+    length: int
+    as_pose: Xyxy
+    like_pose: bool
+
+
 @dataclass(frozen=True)
 class Annotation:
     """Boxes as the file has them: in pixels of `size_wh` where it declares one, or in fractions of the picture.
 
-    `verified` is labelImg's word that a person has looked at them.
+    `verified` is the tool's word that a person has looked at them. `tags` are classes of the whole picture. Where
+    `drawn` is false, nobody was asked for shapes, so having none does not make a background. `upright` is set for tools
+    that always draw on the upright picture. `image` is the name that a single image's file gives for its image.
     """
 
     boxes: list[Box]
     in_pixels: bool
     size_wh: tuple[float, float] | None = None
     verified: bool = False
+    tags: tuple[str, ...] = ()
+    drawn: bool = True
+    upright: bool = False
+    image: str = ""
+    long_rows: tuple[LongRow, ...] = ()
 
     def __post_init__(self) -> None:
         within_limit(self.boxes)
@@ -61,6 +79,35 @@ def within_limit(boxes: list[T]) -> list[T]:
 
 def no_box(label: str, shape: str, where: str) -> Box:
     return Box(label, (0, 0, 0, 0), where, fault=f"is a {shape}, which has no area; draw a box, or ignore its class")
+
+
+def point_at(label: str, x: float, y: float, where: str) -> Box:
+    return no_box(label, "point", where)._replace(xyxy=(x, y, x, y), point=True)
+
+
+def join_parts(shapes: Iterable[tuple[Box, object]]) -> list[Box]:
+    """One box for the shapes of one class that share a group, as the parts of a hidden object do."""
+    boxes: dict[object, Box] = {}
+    for place, (box, group) in enumerate(shapes):
+        if (key := place if group is None else (box.label, str(group))) in boxes:
+            corners = [*boxes[key].xyxy, *box.xyxy]
+            box = boxes[key]._replace(xyxy=envelope(corners[::2], corners[1::2]))
+        boxes[key] = box
+    return list(boxes.values())
+
+
+def mark_undrawn(entries: Entries) -> Entries:
+    """A file with tags and no shape at all is a classifier's, and says nothing of what there is to find."""
+    sound = {name: each for name, each in entries.items() if isinstance(each, Annotation)}
+    if any(each.boxes for each in sound.values()) or not any(each.tags for each in sound.values()):
+        return entries
+    return entries | {name: replace(each, drawn=False) for name, each in sound.items()}
+
+
+def ellipse_envelope(x: float, y: float, rx: float, ry: float, radians: float) -> Xyxy:
+    cos, sin = math.cos(radians), math.sin(radians)
+    across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
+    return x - across, y - down, x + across, y + down
 
 
 def is_true(value: object) -> bool:

@@ -7,13 +7,22 @@ from botsight.data.formats.annotation import Annotation, Box, Entries, add_entry
 from botsight.data.formats.json_file import expecting, numbers, parse_json
 from botsight.errors import FileFault
 
+DATUMARO_LICENSES = [{"name": "", "id": 0, "url": ""}]
+
 
 def _id(value: object) -> str:
     """Tools and spreadsheets write the same ID as 1, 1.0 and "1"."""
     return str(value).removesuffix(".0")
 
 
-def _box(record: dict[str, Any], names: dict[str, str]) -> Box:
+def _is_crowd(record: dict[str, Any], *, datumaro: bool) -> bool:
+    """Datumaro, which writes CVAT's exports, sets `iscrowd` on every mask to say that it is run-length encoded."""
+    if isinstance(record.get("segmentation"), dict) and (datumaro or "attributes" in record):
+        return any(is_true((record.get("attributes") or {}).get(name)) for name in ("is_crowd", "iscrowd"))
+    return is_true(record.get("iscrowd"))
+
+
+def _box(record: dict[str, Any], names: dict[str, str], *, datumaro: bool) -> Box:
     where = f"annotation {record.get('id', '')}".strip()
     with expecting(where):
         if (name := names.get(_id(record["category_id"]))) is None:
@@ -24,7 +33,7 @@ def _box(record: dict[str, Any], names: dict[str, str]) -> Box:
         else:
             points = numbers([value for polygon in record["segmentation"] for value in polygon], where)
             xyxy = envelope(points[::2], points[1::2])
-        crowd = is_true(record.get("iscrowd"))
+        crowd = _is_crowd(record, datumaro=datumaro)
         return Box(name, xyxy, where, difficult=crowd, crowd=crowd)
 
 
@@ -33,6 +42,9 @@ def read(data: bytes) -> Entries:
     entries: Entries = {}
     with expecting("this COCO file"):
         names = {_id(category["id"]): str(category["name"]) for category in content["categories"]}
+        if not names and not content.get("annotations"):
+            return {}
+        datumaro = content.get("licenses") == DATUMARO_LICENSES
         records = defaultdict(list)
         for record in content["annotations"]:
             records[_id(record["image_id"])].append(record)
@@ -45,7 +57,9 @@ def read(data: bytes) -> Entries:
             annotation: Annotation | str
             try:
                 size = declared_size(image.get("width"), image.get("height"))
-                annotation = Annotation([_box(record, names) for record in records[image_id]], True, size)
+                annotation = Annotation(
+                    [_box(each, names, datumaro=datumaro) for each in records[image_id]], True, size
+                )
             except FileFault as fault:
                 annotation = str(fault)
             add_entry(entries, str(image["file_name"]), annotation)

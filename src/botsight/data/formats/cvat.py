@@ -1,7 +1,11 @@
-"""CVAT XML 1.1, for images and for video. A frame of the task without a shape is a background."""
+"""CVAT XML 1.1, for images and for video. An image without a shape is a background.
+
+A video's frame without one is unlabelled: the export does not tell it from a frame that was deleted or never opened.
+"""
 
 import math
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from itertools import pairwise
 
@@ -15,8 +19,11 @@ from botsight.data.formats.annotation import (
     declared_size,
     envelope,
     is_true,
+    join_parts,
+    mark_undrawn,
     no_box,
     number,
+    point_at,
 )
 from botsight.data.formats.voc import parse_xml
 from botsight.data.layout import frame_name
@@ -46,6 +53,9 @@ def _box(shape: etree._Element, label: str | None) -> Box:
         if len(points) % 2:
             raise FileFault(f"{where}: the polygon's points are not pairs")
         x1, y1, x2, y2 = envelope(points[::2], points[1::2])
+    elif shape.tag == "points" and len(words := shape.get("points", "").split(",")) == 2:
+        point = point_at(label, number(words[0], where), number(words[1], where), where)
+        return point._replace(fault=no_box(label, shape.tag, where).fault)
     else:
         return no_box(label, shape.tag, where)
     if (degrees := number(shape.get("rotation", "0"), where) % 180) and x1 < x2 and y1 < y2:
@@ -59,10 +69,18 @@ def _box(shape: etree._Element, label: str | None) -> Box:
 
 
 def _annotation(
-    shapes: list[tuple[etree._Element, str | None]], width: str | None, height: str | None
+    shapes: list[etree._Element], width: str | None, height: str | None, tags: tuple[str, ...] = ()
 ) -> Annotation | str:
+    def stated(shape: etree._Element, name: str) -> str | None:
+        """A track holds what its shapes have in common."""
+        return next((each.get(name) for each in (shape, *shape.iterancestors("track")) if each.get(name)), None)
+
     try:
-        return Annotation([_box(*each) for each in shapes], True, declared_size(width, height))
+        boxes = join_parts(
+            (_box(each, stated(each, "label")), stated(each, "group_id") if each.tag in ("polygon", "mask") else None)
+            for each in shapes
+        )
+        return Annotation(boxes, True, declared_size(width, height), tags=tags)
     except FileFault as fault:
         return str(fault)
 
@@ -71,6 +89,12 @@ def _whole(text: str | None, what: str) -> int:
     if not re.fullmatch(r"\s*[0-9]{1,9}\s*", text or ""):
         raise FileFault(f"{what} is {text!r}, not a frame number")
     return int(text or "")
+
+
+def _video_name(root: etree._Element) -> str:
+    """As the frames' folder, it lets them find their video among others."""
+    sources = root.findall("meta//source")
+    return (sources[0].text or "").rpartition(".")[0] if len(sources) == 1 else ""
 
 
 def _video(root: etree._Element) -> Entries:
@@ -82,24 +106,25 @@ def _video(root: etree._Element) -> Entries:
     frames = range(first, last + 1, step)
     if len(frames) > MAX_FRAMES:
         raise FileFault(f"has {len(frames)} frames, past the limit of {MAX_FRAMES}")
-    shapes = defaultdict(list)
+    shapes, gaps = defaultdict(list), []
     for track in root.iterchildren("track"):
         steps = sorted(((_whole(s.get("frame"), f"line {s.sourceline}: frame"), s) for s in track), key=lambda s: s[0])
         for frame, shape in steps:
             if not is_true(shape.get("outside")):
                 if frame not in frames:
                     raise FileFault(f"line {shape.sourceline}: frame {frame} is not one of the task's")
-                shapes[frame].append((shape, track.get("label")))
-        if any(
-            after - frame > step and not is_true(shape.get("outside")) for (frame, shape), (after, _) in pairwise(steps)
-        ):
+                shapes[frame].append(shape)
+        gaps += [(a, b, track) for (a, shape), (b, _) in pairwise(steps) if not is_true(shape.get("outside"))]
+    drawn = sorted(shapes)
+    for start, end, track in gaps:
+        # A deleted frame is missing from every track. One that only this track skips would lack its box.
+        if (following := bisect_right(drawn, start)) < len(drawn) and drawn[following] < end:
             raise FileFault(
                 f"line {track.sourceline}: the track has key frames only; export it as 'CVAT for video 1.1'"
             )
     size = root.findtext("meta//original_size/width"), root.findtext("meta//original_size/height")
-    # The folder is the video's name, by which the frames find it among others.
-    video = (root.findtext("meta//source") or "").rpartition(".")[0]
-    return {f"{video}/{frame_name(frame)}": _annotation(shapes.get(frame, []), *size) for frame in frames}
+    video = _video_name(root)
+    return {f"{video}/{frame_name(frame)}": _annotation(shapes[frame], *size) for frame in drawn}
 
 
 def read(data: bytes) -> Entries:
@@ -107,8 +132,16 @@ def read(data: bytes) -> Entries:
     if root.find("image") is None:
         return _video(root)
     entries: Entries = {}
+    of_video = {(mode.text or "").strip() for mode in root.iterfind("meta//mode")} == {"interpolation"}
+    video = _video_name(root) if of_video else ""
     for image in root.iterchildren("image"):
-        shapes = [(shape, shape.get("label")) for shape in image if shape.tag != "tag"]
-        name = f"{image.get('subset', '')}/{image.get('name', '')}"
-        add_entry(entries, name, _annotation(shapes, image.get("width"), image.get("height")))
-    return entries
+        shapes = [shape for shape in image if shape.tag != "tag"]
+        tags = tuple(tag.get("label", "") for tag in image.iterchildren("tag"))
+        annotation = _annotation(shapes, image.get("width"), image.get("height"), tags)
+        if of_video and not shapes:
+            if not tags:
+                continue
+            annotation = Annotation([], True, tags=tags, drawn=False)
+        folder = video or image.get("subset", "")
+        add_entry(entries, f"{folder}/{image.get('name', '')}", annotation)
+    return mark_undrawn(entries)

@@ -1,22 +1,36 @@
 """CSV and JSON tables that give images a class or points, and `labels.txt` with a class on each line."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from botsight.data.formats.annotation import NUMBER, text_of
+from botsight.cache import cached_map
+from botsight.data.formats.annotation import NUMBER, declared_size, is_true, text_of
+from botsight.data.formats.csv_file import (
+    IMAGE_COLUMN,
+    LABEL_COLUMN,
+    Record,
+    as_records,
+    cell_text,
+    column,
+    first_line,
+    image_column,
+    lines_of,
+    names_an_image,
+    rows_from,
+    words_of,
+)
 from botsight.data.formats.json_file import parse_json
 from botsight.data.label_file import limited_bytes
-from botsight.data.listing import IMAGE_SUFFIXES, split_name
+from botsight.data.listing import split_name
 from botsight.errors import FileFault
 
 MAX_MB = 256
-HEAD_LINES = 20
-IMAGE_COLUMN = re.compile(r"(image|img|file|frame)_?(name|path|id|file)?|path")
-LABEL_COLUMN = re.compile(r"(label|class|category|target|point)_?(name|id)?")
+PLAIN_NAME = re.compile("label|point", re.IGNORECASE)
+# In place of a point's x, it says that the frame does not show the point.
+ABSENT = "absent"
+VISIBLE_COLUMN = re.compile(r"(?:(?P<before>.+)_)?(?:visible|visibility|present)")
 # `x`, `near_x`, `x_near` and `x2` all name an axis, and perhaps a point.
 AXIS_COLUMN = re.compile(r"(?:(?P<before>.+)_)?(?P<axis>[xy])(?:_?(?P<place>\d+)|_(?P<after>.+))?")
 
@@ -28,33 +42,30 @@ class Cell(NamedTuple):
     label: str = ""
     x: str = ""
     y: str = ""
+    size_wh: tuple[float, float] | None = None
 
 
 # By the image's name, or by its place in the folder where the table has no names.
 Table = dict[str | int, list[Cell]]
 
 
-def _text(value: Any) -> str:
-    return "" if value is None else str(value).strip()
-
-
-def _column(title: Any) -> str:
-    return re.sub(r"[\s-]+", "_", _text(title).lower())
-
-
 def _of_record(record: dict[str, Any], where: str) -> list[Cell]:
-    fields = {_column(key): value for key, value in record.items()}
-    label = next((_text(value) for key, value in fields.items() if LABEL_COLUMN.fullmatch(key)), "")
+    fields = {column(key): value for key, value in record.items()}
+    label = next((cell_text(value) for key, value in fields.items() if LABEL_COLUMN.fullmatch(key)), "")
     points: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     for key, value in fields.items():
         if found := AXIS_COLUMN.fullmatch(key):
-            points[int(found["place"] or 0), found["before"] or found["after"] or ""][found["axis"]] = _text(value)
-    for axes in points.values():
+            points[int(found["place"] or 0), found["before"] or found["after"] or ""][found["axis"]] = cell_text(value)
+    shown = {found["before"]: value for key, value in fields.items() if (found := VISIBLE_COLUMN.fullmatch(key))}
+    for (_, name), axes in points.items():
+        if cell_text(shown.get(name, shown.get(None))).lower() in ("0", "0.0", "false", "no"):
+            axes["x"] = ABSENT
         if axes.get("x") and axes.get("y") == "":
             axes["y"] = "(empty)"
     if len(points) == 1 and label:
-        return [Cell(where, label, **points.popitem()[1])]
-    return [Cell(where, name, **axes) for (_, name), axes in sorted(points.items())] or [Cell(where, label)]
+        points = {(0, label): points.popitem()[1]}
+    cells = [Cell(where, name, axes.get("x", ""), axes.get("y", "")) for (_, name), axes in sorted(points.items())]
+    return cells or [Cell(where, label)]
 
 
 def _of_value(value: Any, where: str) -> list[Cell]:
@@ -62,94 +73,122 @@ def _of_value(value: Any, where: str) -> list[Cell]:
         named = [
             cell._replace(label=key)
             for key, each in value.items()
-            if isinstance(each, list | dict)
+            if isinstance(each, list | dict) or (each == ABSENT and not AXIS_COLUMN.fullmatch(key))
             for cell in _of_value(each, where)
         ]
         return named or _of_record(value, where)
-    if isinstance(value, list) and all(isinstance(each, list | dict) for each in value):
+    if isinstance(value, list) and all(isinstance(each, list | dict) or each == ABSENT for each in value):
         return [cell for each in value for cell in _of_value(each, where)]
-    words = list(map(_text, value if isinstance(value, list) else [value]))
+    words = list(map(cell_text, value if isinstance(value, list) else [value]))
     if len(words) == 1:
         # A lone number is a class to one task, and an x to the other.
-        return [Cell(where, words[0], words[0] if NUMBER.fullmatch(words[0]) else "")]
+        return [Cell(where, words[0], words[0] if NUMBER.fullmatch(words[0]) or words[0].lower() == ABSENT else "")]
     if len(words) % 2:
         raise FileFault(f"{where} has {len(words)} values, which are neither one class nor pairs of x and y")
     return [Cell(where, "", x, y) for x, y in zip(words[::2], words[1::2], strict=True)]
 
 
-def _names_an_image(word: str) -> bool:
-    return split_name(word.strip())[2] in IMAGE_SUFFIXES
+def _is_one_hot(records: list[Record], image: str, *, plainly: bool) -> bool:
+    """Whether each other column is a class, with a 1 where the image shows it. Roboflow writes these."""
+    titles = [column(title) for title in records[0][1] if title != image]
+    if not titles or any(each.fullmatch(title) for title in titles for each in (LABEL_COLUMN, AXIS_COLUMN)):
+        return False
+    rows = [[cell_text(value) for title, value in record.items() if title != image] for _, record in records]
+    marks = all(value in ("0", "1", "0.0", "1.0") for row in rows for value in row)
+    return marks and len(titles) > 1 and (plainly or all(sum(map(is_true, row)) == 1 for row in rows))
 
 
-def _of_records(records: list[tuple[str, dict[str, Any]]]) -> Table:
-    first = records[0][1] if records else {}
-    by_title = [key for key in first if IMAGE_COLUMN.fullmatch(_column(key))]
-    columns = [key for key, value in first.items() if _names_an_image(_text(value))] + by_title
+def _of_records(records: list[Record], *, plainly: bool) -> Table:
+    if not records or (image := image_column(records[0][1])) is None:
+        return {}
+    one_hot = _is_one_hot(records, image, plainly=plainly)
     table: Table = defaultdict(list)
-    for where, record in records if columns else []:
-        table[_text(record.get(columns[0]))] += _of_record(record, where)
+    for where, record in records:
+        if one_hot:
+            marked = [title.strip() for title, value in record.items() if title != image and is_true(value)]
+            cells = [Cell(where, title) for title in marked if title != "Unlabeled"]
+        else:
+            cells = _of_record(record, where)
+        table[cell_text(record.get(image))] += cells
     return dict(table)
 
 
 def _starts_a_table(line: str) -> bool:
-    words = (word.strip("\"' ") for word in re.split(r"[,;\t]", line.strip()))
-    return any(_names_an_image(word) or IMAGE_COLUMN.fullmatch(_column(word)) for word in words)
+    return any(names_an_image(word) or IMAGE_COLUMN.fullmatch(column(word)) for word in words_of(line))
 
 
-def _of_csv(text: str, *, plainly: bool = False) -> Table:
-    lines = io.StringIO(text, newline="").readlines()
-    # Titles and notes may stand above the table.
-    first = next((number for number, line in enumerate(lines[:HEAD_LINES]) if _starts_a_table(line)), None)
-    if first is None:
+def _is_make_sense(row: list[str]) -> bool:
+    """Its points have no header: name, x, y, image, width and height."""
+    return len(row) == 6 and names_an_image(row[3]) and all(NUMBER.fullmatch(row[i].strip()) for i in (1, 2, 4, 5))
+
+
+def _of_csv(text: str, *, plainly: bool = False, of_classes: bool = False) -> Table:
+    lines = lines_of(text)
+    if (first := first_line(lines, _starts_a_table)) is None:
         if plainly and text.strip():
             raise FileFault("has no column of image names; call that column `image`")
         return {}
-    delimiter = max(",;\t", key=lines[first].count)
     # A header need not say `image`, if the names below it do.
-    above = re.split(delimiter, lines[first - 1].strip()) if first else []
-    if any(each.fullmatch(_column(word.strip('"'))) for word in above for each in (LABEL_COLUMN, AXIS_COLUMN)):
+    above = words_of(lines[first - 1]) if first else []
+    if any(each.fullmatch(column(word)) for word in above for each in (LABEL_COLUMN, AXIS_COLUMN)):
         first -= 1
-    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(f"line {first + reader.line_num}", row) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise FileFault(f"line {first + reader.line_num}: {error}") from None
-    if rows and _names_an_image(rows[0][1][0]):
-        table: Table = defaultdict(list)
+    rows = rows_from(lines, first)
+    table: Table = defaultdict(list)
+    if rows and names_an_image(rows[0][1][0]):
         for where, row in rows:
             table[row[0].strip()] += _of_value(row[1:], where)
-        return dict(table)
-    if uneven := [where for where, row in rows if "".join(row[len(rows[0][1]) :]).strip()]:
-        raise FileFault(f"{uneven[0]} has more values than there are columns; is a comma also its decimal mark?")
-    return _of_records([(where, dict(zip(rows[0][1], row, strict=False))) for where, row in rows[1:]])
+    elif rows and _is_make_sense(rows[0][1]):
+        for where, row in rows:
+            if len(row) != 6:
+                raise FileFault(f"{where} is not a name, x, y, image, width and height, as the first line is")
+            name, x, y, image, width, height = map(str.strip, row)
+            table[image].append(Cell(where, name, x, y, declared_size(width, height)))
+    else:
+        return _of_records(as_records(rows), plainly=plainly or of_classes)
+    return dict(table)
 
 
 def _of_json(content: Any) -> Table:
     if isinstance(content, list) and all(isinstance(each, dict) for each in content):
-        return _of_records([(f"entry {number}", each) for number, each in enumerate(content, 1)])
-    if isinstance(content, dict) and any(map(_names_an_image, content)):
+        return _of_records([(f"entry {number}", each) for number, each in enumerate(content, 1)], plainly=False)
+    if isinstance(content, dict) and any(map(names_an_image, content)):
         return {name: _of_value(value, repr(name)) for name, value in content.items()}
     return {}
 
 
 def _of_lines(text: str) -> Table:
     lines = [line.strip() for line in text.rstrip().splitlines()]
-    if lines and _names_an_image((lines[0].replace(",", " ").split() or [""])[0]):
+    if lines and names_an_image((lines[0].replace(",", " ").split() or [""])[0]):
         return _of_csv("\n".join("\t".join(re.split(r"[\s,;]+", line)) for line in lines))
     return {place: _of_value(line, f"line {place + 1}") for place, line in enumerate(lines)}
+
+
+def says_something(rows: Table) -> bool:
+    return any(cell.label or cell.x for cells in rows.values() for cell in cells)
+
+
+def may_be_one(path: str) -> bool:
+    _, stem, suffix = split_name(path)
+    # `mine` writes the word into the names of frames, and so of their label files.
+    return suffix != "txt" or bool(PLAIN_NAME.search(stem.replace("model-labelled", "")))
 
 
 def read(job: tuple[Path, str]) -> Table | str:
     """Empty for a file that is no table of labels, such as a log or a calibration. Or its fault."""
     path, content_hash = job
-    plainly = bool(re.search("label|point", path.stem, re.IGNORECASE))
+    plainly = bool(PLAIN_NAME.search(path.stem))
     try:
         data = limited_bytes(path, content_hash, MAX_MB)
         match path.suffix.lower():
             case ".json":
                 return _of_json(parse_json(data))
             case ".txt":
-                return _of_lines(text_of(data)) if plainly else {}
-        return _of_csv(text_of(data), plainly=plainly)
+                return _of_lines(text_of(data))
+        return _of_csv(text_of(data), plainly=plainly, of_classes="class" in path.stem.lower())
     except (FileFault, RecursionError) as fault:
         return str(fault) if plainly or path.suffix.lower() in (".csv", ".tsv") else {}
+
+
+def read_all(raw: Path, hashes: dict[str, str]) -> dict[str, Table | str]:
+    jobs = {f"{content_hash}{file}": (raw / file, content_hash) for file, content_hash in hashes.items()}
+    return dict(zip(hashes, [rows for _, rows in cached_map(read, jobs, "reading tables")], strict=True))

@@ -64,4 +64,4 @@ def read(data: bytes) -> Annotation:
     if not boxes and root.find(".//bndbox") is not None:
         raise FileFault("has a <bndbox> outside any <object>")
     size = declared_size(root.findtext("size/width"), root.findtext("size/height"))
-    return Annotation(boxes, in_pixels=True, size_wh=size, verified=is_true(root.get("verified")))
+    return Annotation(boxes, True, size, is_true(root.get("verified")), image=root.findtext("filename") or "")

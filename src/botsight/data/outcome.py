@@ -1,0 +1,107 @@
+"""What `convert` makes of each frame, and the tables that it passes on. All tasks end here."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from botsight import tables
+from botsight.data import account, class_ids, found_classes
+from botsight.data.account import Remark, Role
+from botsight.data.vocabulary import UnknownClass, Vocabularies
+from botsight.errors import BotsightError, FileFault
+from botsight.files import digest
+from botsight.geometry import Xyxy
+
+BOXES = {
+    "path": "str",
+    "class_id": "int32",
+    **dict.fromkeys(tables.XYXY, "float64"),
+    "difficult": "bool",
+    "crowd": "bool",
+}
+NOTES = {
+    "status": "str",
+    "reason": "str",
+    "label_file": "str",
+    "label_hash": "str",
+    "clipped": "int32",
+    "repeats": "int32",
+    "overruled": "str",
+    "unlisted": "str",
+    "boxes_hash": "str",
+}
+CLASS_IDS = {"id": "int32", "name": "str"}
+
+log = logging.getLogger(__name__)
+
+Placed = tuple[int, Xyxy, bool, bool]
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass
+class Outcome:
+    """`unknown` has the name or ID of each label that is of no known class."""
+
+    status: str
+    reason: str = ""
+    label_file: str = ""
+    label_hash: str = ""
+    clipped: int = 0
+    repeats: int = 0
+    overruled: str = ""
+    unlisted: str = ""
+    boxes_hash: str = ""
+    boxes: list[Placed] = field(default_factory=list)
+    unknown: tuple[str | int, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+
+    def take(self, boxes: list[Placed], classes: list[str]) -> None:
+        # What the label means, whatever its format, order or spelling.
+        meaning = sorted((classes[c], [round(v, 4) for v in xyxy], difficult) for c, xyxy, difficult, _ in boxes)
+        self.boxes, self.boxes_hash = boxes, digest(meaning)[:8] if meaning else ""
+
+    def reject(self, fault: FileFault, frame: str, *, by_file: bool = True) -> "Outcome":
+        self.status = "faulty"
+        self.reason = f"label {self.label_file}: {fault}" if by_file and self.label_file else f"label: {fault}"
+        if isinstance(fault, UnknownClass):
+            self.status, self.unknown = "unknown class", tuple(name for name, _ in fault.found)
+            subject = self.label_file if by_file and self.label_file else frame
+            self.remarks = tuple((f"{subject}: {message}", "unknown class") for _, message in fault.found)
+        return self
+
+
+def as_tables(frames: pd.DataFrame, outcomes: list[Outcome], noun: str) -> Tables:
+    """The tables `frames`, with each frame's verdict, and `boxes`, in fractions of the upright picture."""
+    notes = tables.build([[getattr(outcome, column) for column in NOTES] for outcome in outcomes], NOTES)
+    boxes = [
+        (path, class_id, *xyxy, difficult, crowd)
+        for path, outcome in zip(frames.path.tolist(), outcomes, strict=True)
+        for class_id, xyxy, difficult, crowd in outcome.boxes
+    ]
+    log.info("Read %d %s on %d frames", len(boxes), noun, (notes.status == "ok").sum())
+    return {"frames": frames.assign(**notes), "boxes": tables.build(boxes, BOXES)}
+
+
+def conclude(
+    ingested: Tables, outcomes: list[Outcome], known: Vocabularies, read: Iterable[str], lacking: str
+) -> Tables:
+    """The tables `files`, `strays` and `class_ids`. Stops where the classes are not named, or IDs changed meaning.
+
+    `read` has the files that gave the task labels, and `lacking` says what the other label files lack.
+    """
+    remarks = [remark for outcome in outcomes for remark in outcome.remarks]
+    closed = account.close(ingested, set(read), set(known.lists_used), lacking, remarks)
+    if not known.settings.classes:
+        listed = [name for each in known.lists_used.values() for _, name in sorted(each.names.items())]
+        unread = closed["strays"].path[closed["strays"].kind == Role.UNREAD].tolist()
+        raise BotsightError(found_classes.message((name for each in outcomes for name in each.unknown), listed, unread))
+    record = class_ids.read()
+    class_ids.refuse_changed(record, known.settings, known.by_position)
+    # While an ID lies outside convert.classes, that list is not yet the one that the labels mean.
+    if known.by_position and all(0 <= class_id < len(known.settings.classes) for class_id in known.by_position):
+        record = class_ids.updated(record, known.settings)
+    elif not known.by_position and not class_ids.PATH.exists():
+        record = set()
+    return closed | {"class_ids": tables.build(sorted(record), CLASS_IDS)}
