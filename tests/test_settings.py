@@ -18,6 +18,8 @@ def edit(ws, old, new):
         ("dedupe:", "dedup:", "no section `dedup`. Did you mean `dedupe`?"),
         ("batch: 8", "batch: many", "train.batch is 'many'"),
         ("'8:2'", "[0.7, 0.2, 0.2]", "split.ratio is ['0.7', '0.2', '0.2']: these fractions add up to 1.1"),
+        ("lr0: auto", "lr0: 2", "train.lr0 is '2': Input should be less than or equal to 1"),
+        ("weight_decay: auto", "weight_decay: 5", "train.weight_decay is '5'"),
         ("'8:2'", "0.8", "such as 8:2"),
         ("'8:2'", "nan:1", "split.ratio"),
         ("size: auto", "size: 320", "adapt.size is '320': write `auto`, or WIDTHxHEIGHT"),
