@@ -2,17 +2,19 @@
 
 from botsight import paths, settings, stage, tables
 from botsight.camera import Camera
-from botsight.data import dataset, findings, split_record
+from botsight.data import dataset, findings, leak_check, split_record
 from botsight.data.split import split
 
 
 def main() -> None:
     classes = settings.load(settings.Convert).classes
-    frames, links = tables.read(paths.DEDUPED, "frames"), tables.read(paths.DEDUPED, "links")
+    inputs = {name: tables.read(paths.DEDUPED, name) for name in ("frames", "links", "moments")}
     boxes, camera = tables.read(paths.ADAPTED, "boxes"), Camera.read(paths.ADAPTED)
     record = split_record.read(paths.SPLIT_RECORD)
 
-    assignment = split(frames, boxes, links, record, classes, settings.load(settings.Split))
+    own, tolerance = settings.load(settings.Split), settings.load(settings.Dedupe).tolerance
+    assignment = split(inputs | {"boxes": boxes}, paths.ADAPTED, record, classes, own, tolerance)
+    leak_check.stop_on_leaks(assignment.findings)
     frames = dataset.with_image_names(assignment.frames)
 
     split_record.write(paths.SPLIT_RECORD, assignment.record)
@@ -20,7 +22,7 @@ def main() -> None:
     dataset.write_truth(paths.TRAIN_TRUTH, "train", frames, boxes, camera, classes)
     dataset.write_truth(paths.VALID_TRUTH, "valid", frames, boxes, camera, classes)
     dataset.write_truth(paths.TEST_TRUTH, "test", frames, boxes, camera, classes)
-    tables.write(paths.SPLIT, frames=frames.drop(columns="thumbnail"))
+    tables.write(paths.SPLIT, frames=frames.drop(columns=["thumbnail", "miniature"]))
     findings.announce(assignment.findings)
     findings.write(paths.SPLIT / "findings.json", assignment.findings)
 

@@ -145,7 +145,7 @@ def test_only_resplit_deals_afresh(ws):
     assert counts(ws.stages())["valid"] == 15
 
 
-@pytest.mark.parametrize(("row", "message"), [("<<<<<<< HEAD", "line 2"), ("2,a,b,c,d,1", "newer botsight")])
+@pytest.mark.parametrize(("row", "message"), [("<<<<<<< HEAD", "line 2"), ("3,a,b,c,d,1", "newer botsight")])
 def test_a_record_that_cannot_be_read_is_left_alone(ws, row, message):
     session("robot/s", 3, 1)
     (ws / "data/splits.csv").write_text(text := f"format,path,frame,split,label,classes\n{row}\n")

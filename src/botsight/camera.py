@@ -94,6 +94,10 @@ def resize(pixels: Array, size_wh: tuple[int, int]) -> Array:
     return np.asarray(cv2.resize(pixels, size_wh, interpolation=method))
 
 
+def in_gray(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY))
+
+
 def pad(pixels: Array, size_wh: tuple[int, int]) -> Array:
     """Centre the pixels on a larger canvas."""
     height, width = pixels.shape[:2]

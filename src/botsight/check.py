@@ -8,7 +8,7 @@ import pandas as pd
 
 from botsight import paths, settings
 from botsight.camera import Camera
-from botsight.data import findings, split_record
+from botsight.data import findings, leak_check, split_record
 from botsight.data.preview import preview
 from botsight.data.split import split
 from botsight.data.validate import stop_on_faults, validate
@@ -29,7 +29,8 @@ def check() -> None:
             paths.RAW, found, camera, classes, settings.load(settings.Validate), choice.current().SKIPPED_RULES
         )
         record = split_record.read(paths.SPLIT_RECORD)
-        dealt = split(found["frames"], found["boxes"], found["links"], record, classes, settings.load(settings.Split))
+        own, tolerance = settings.load(settings.Split), settings.load(settings.Dedupe).tolerance
+        dealt = split(found, folder, record, classes, own, tolerance)
         view = data_view.describe(dealt.frames, found["boxes"], folder, classes, faults + dealt.findings)
     write_atomic(paths.CHECK_HTML, html.page(view, None))
     by_session = pd.crosstab(dealt.frames.session, dealt.frames.split)
@@ -37,7 +38,13 @@ def check() -> None:
     by_class = pd.DataFrame(view.boxes_by_class, index=["train", "valid", "test"]).T
     for title, table in (("Frames by session", by_session), ("Labels by class", by_class)):
         log.info("\n%s\n%s", title, table.rename_axis(index=None, columns=None).to_string())
+    if view.closest:
+        pairs = (
+            f"{pair.likeness:.3f}  {pair.split}: {pair.held.path}  train: {pair.trained.path}" for pair in view.closest
+        )
+        log.info("\nThe closest pairs across the splits, where 1 is the same coarse pattern\n%s", "\n".join(pairs))
     log.info("")
     findings.announce(view.findings)
     log.info("See the frames with their boxes in %s", paths.CHECK_HTML)
     stop_on_faults(faults)
+    leak_check.stop_on_leaks(dealt.findings)

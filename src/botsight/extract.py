@@ -1,4 +1,4 @@
-"""`botsight extract`: a recording's frames as images, named so that their labels find their way back."""
+"""`botsight extract`: a recording's frames as images, named so that they and their labels find their way back."""
 
 import logging
 from pathlib import Path
@@ -7,7 +7,7 @@ import cv2
 
 from botsight import settings
 from botsight.data import recording
-from botsight.data.layout import frame_name
+from botsight.data.origin import Origin, recording_id, tagged_stem
 from botsight.data.source import Source
 from botsight.errors import BotsightError, FileFault
 from botsight.files import hash_file, write_atomic
@@ -21,8 +21,14 @@ def extract(file: Path, folder: Path) -> None:
         raise BotsightError(f"{file} is no file. Give a video, or a .bag, .db3 or .mcap file.")
     if isinstance(contents := recording.scan((file, tuple(own.topics))), str):
         raise BotsightError(f"{file}: {contents}")
+    if not contents.offsets:
+        raise BotsightError(f"{file} holds no images.")
     header, content_hash = contents.header, hash_file(file)
-    targets = {number: folder / f"{frame_name(number)}.png" for number in contents.sample(own.fps)}
+    targets = {}
+    for number in contents.sample(own.fps):
+        origin = Origin(recording_id(content_hash, contents.topic), number, contents.offsets[number])
+        time = None if contents.start is None else contents.start + origin.elapsed
+        targets[number] = folder / f"{tagged_stem(origin, time)}.png"
     if taken := [target for target in targets.values() if target.exists()]:
         raise BotsightError(f"{taken[0]} exists already. Choose an empty folder.")
     size = header.width, header.height
@@ -33,6 +39,7 @@ def extract(file: Path, folder: Path) -> None:
         except FileFault as fault:
             raise BotsightError(f"{file}, frame {number}: {fault}") from None
     log.info(
-        "Wrote %d frames to %s. Label them, and put the label files in a folder called %s beside the recording.",
-        *(len(targets), folder, file.stem),
+        "Wrote %d frames to %s. Label them and keep their names, which say where in the recording each is from.\n"
+        "Then put the label files beside the recording in data/raw, or bring them there together with their images.",
+        *(len(targets), folder),
     )

@@ -16,7 +16,9 @@ from PIL import Image
 
 from botsight import tables
 from botsight.cache import cached_map
-from botsight.camera import Camera
+from botsight.camera import Camera, in_gray
+from botsight.data import miniatures
+from botsight.data.shot import Shot
 from botsight.data.source import Source
 from botsight.errors import FileFault
 from botsight.files import digest, sync_folder, write_json
@@ -44,6 +46,7 @@ class Measures(NamedTuple):
     suffix: str = ""
     phash: int = 0
     thumbnail: bytes = b""
+    miniature: bytes = b""
     brightness: float = 0
     contrast: float = 0
     sharpness: float = 0
@@ -57,7 +60,7 @@ MEASURES = {
     "pixel_hash": "str",
     "suffix": "str",
     "phash": "uint64",
-    "thumbnail": "object",
+    **dict.fromkeys(["thumbnail", "miniature"], "object"),
     **dict.fromkeys(["brightness", "contrast", "sharpness"], "float64"),
     **dict.fromkeys(["left", "top", "window_width", "window_height"], "int32"),
     "shard": "str",
@@ -76,7 +79,7 @@ def has_colour(source: Source) -> bool:
 
 
 def choose_camera(raw: Path, frames: pd.DataFrame, settings: Adapt) -> Camera:
-    """The settings where they say, else what most of the robot's own frames are, else 320x240 gray."""
+    """The settings where they say, else what most of the robot's own frames are, else 320x240 in the photos' colour."""
     readable = frames[(frames.width > 0) & (frames.status != "excluded")]
     by_source = (readable[readable.source == source] for source in ("robot", "test", "failures"))
     own = next((group for group in by_source if len(group)), readable[:0])
@@ -86,6 +89,7 @@ def choose_camera(raw: Path, frames: pd.DataFrame, settings: Adapt) -> Camera:
         scale = min(1, MAX_SIDE / max(width, height))
         size = max(32, round(width * scale)), max(32, round(height * scale))
     gray = settings.color != "color"
+    own = own if len(own) else readable
     if settings.color == "auto" and len(own) and own.gray.mean() < 0.5:
         sample = own[~own.gray].sort_values("hash").head(COLOUR_SAMPLE).sort_index()
         jobs = {frame.hash: Source.of(raw, frame) for frame in sample.itertuples()}
@@ -108,34 +112,50 @@ def sharpness(gray: Array) -> float:
     return float(min(losses))
 
 
+class Fitted(NamedTuple):
+    """`whole` is the picture at the camera's scale. `frame` is what the model sees, and `picture` that without bars."""
+
+    shot: Shot
+    whole: Array
+    frame: Array
+    picture: Array
+
+
+def fitted(source: Source, camera: Camera) -> Fitted:
+    left, top, width, height = camera.window(source.upright_wh)
+    shot = source.read()
+    frame = camera.frame(whole := shot.upright((width, height), gray=camera.gray))
+    picture = frame[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+    if not picture.size:
+        raise FileFault("no part of it lies in adapt.roi")
+    return Fitted(shot, whole, frame, picture)
+
+
 def adapt_frame(job: tuple[Source, Camera]) -> tuple[bytes, Measures] | str:
     """The encoded frame with its measures, or its fault."""
     source, camera = job
-    left, top, width, height = camera.window(source.upright_wh)
     try:
-        shot = source.read()
-        picture = shot.upright((width, height), gray=camera.gray)
+        shot, whole, frame, picture = fitted(source, camera)
     except FileFault as fault:
         return str(fault)
+    left, top, *_ = camera.window(source.upright_wh)
     native = source.upright_wh == (camera.width, camera.height) and not camera.cut_from
-    frame = camera.frame(picture)
-    picture = frame[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
-    if not picture.size:
-        return "no part of it lies in adapt.roi"
     if native and (data := shot.bare_jpeg(gray=camera.gray)):
         suffix = ".jpg"
     else:
         # Colour frames without loss would be five times the size, in the data set and in every cache.
         suffix, options = (".png", PNG) if camera.gray else (".jpg", JPEG)
         data = cv2.imencode(suffix, frame, options)[1].tobytes()
-    gray = picture if camera.gray else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    small = cv2.resize(gray, (32, 32), interpolation=cv2.INTER_AREA)
+    gray = in_gray(picture)
+    small = miniatures.shrunk(gray)
+    inner = miniatures.without_bars(in_gray(whole) if camera.cut_from else gray)
     mean, deviation = cv2.meanStdDev(gray)
     return data, Measures(
         hashlib.sha256(data).hexdigest(),
         suffix,
         int.from_bytes(np.packbits(imagehash.phash(Image.fromarray(small)).hash).tobytes()),
         cv2.resize(small, THUMBNAIL_WH, interpolation=cv2.INTER_AREA).tobytes(),
+        (small if inner is gray else miniatures.shrunk(inner)).tobytes(),
         round(mean.item(), 3),
         round(deviation.item(), 3),
         round(sharpness(gray), 3),

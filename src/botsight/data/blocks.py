@@ -1,66 +1,82 @@
-"""The units in which frames are dealt, from coarse to fine: groups of sessions, recordings, scenes and blocks."""
+"""The line along which frames are dealt, and the sessions, recordings and scenes on it, which should stay whole."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from botsight.data.dedupe import thumbnails_of
-from botsight.data.neighbours import RECORDING_GAP_S
+from botsight.data.neighbours import FAR, RECORDING_GAP_S, Neighbours
+from botsight.files import digest
 from botsight.geometry import Array
 from botsight.settings import Split, matches
 
 # A step between frames this many times the recording's usual step, and this many gray levels, is a new scene.
 SCENE_FACTOR = 4
 SCENE_LEVELS = 12
-VALID_BLOCKS = 3
 
 
-def groups(pool: pd.DataFrame, settings: Split) -> Array:
+class Line(NamedTuple):
+    """`rows` is the frames' order. `units` numbers the session, recording and scene at each place."""
+
+    rows: Array
+    units: list[Array]
+
+
+def _session_groups(kept: pd.DataFrame, settings: Split) -> pd.Series:
     """Sessions belong together where the settings say so, or where their cameras ran at the same moment."""
-    joined = DisjointSet(pool.session.unique())
+    joined = DisjointSet(kept.session.unique())
     for patterns in settings.groups.values():
         named = [session for session in joined if any(matches(session, pattern) for pattern in patterns)]
         for a, b in pairwise(named):
             joined.merge(a, b)
-    timed = pool[pool.time.notna()].sort_values("time", kind="stable")
+    timed = kept[kept.time.notna()].sort_values("time", kind="stable")
     together = (timed.time.diff() <= settings.guard_seconds) & (timed.session != timed.session.shift())
     for a, b in zip(timed.session[together], timed.session.shift()[together], strict=True):
         joined.merge(a, b)
-    return np.asarray(pd.factorize(pool.session.map({session: joined[session] for session in joined}))[0])
+    return kept.session.map({session: joined[session] for session in joined})
 
 
-def _scene_starts(thumbnails: Array, shortest: int) -> list[int]:
-    steps = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).mean(1)
-    usual = np.median(steps) if len(steps) else 0
-    starts = [0]
-    for cut in np.flatnonzero(steps > max(SCENE_FACTOR * usual, SCENE_LEVELS)) + 1:
-        if min(cut - starts[-1], len(thumbnails) - cut) >= shortest:
-            starts.append(int(cut))
-    return starts
+def _scene_starts(line: pd.DataFrame, recordings: Array) -> Array:
+    steps = pd.Series(np.abs(np.diff(thumbnails_of(line).astype(np.int16), axis=0, prepend=0)).mean(1))
+    return np.asarray(steps > np.maximum(SCENE_FACTOR * steps.groupby(recordings).transform("median"), SCENE_LEVELS))
 
 
-def units(pool: pd.DataFrame, reach: Array, wanted: int, settings: Split) -> tuple[list[Array], Array]:
-    """Each frame's group, recording, scene and block, and its place in a line that keeps every unit together."""
-    group = groups(pool, settings)
-    timed = pool.time.notna().groupby(group).transform("all").to_numpy()
-    order = np.lexsort((np.where(timed, pool.time, 0), group))
+def _hosts(pool: pd.DataFrame, neighbours: Neighbours) -> Array:
+    """For each frame, the one that it should lie beside: its original, or a neighbour in the sequence that it is woven
+    into. Most frames have neither, and are their own hosts. `pool` has the frames' rows as its index."""
+    sequence, own = pool.sequence.to_numpy(), np.arange(len(pool))
+    by_seniority = np.lexsort((pool.place, -pool.groupby("sequence").sequence.transform("size")))
+    ranks = np.full(len(neighbours.group), FAR)
+    ranks[pool.index[by_seniority]] = own
+    beside = by_seniority[neighbours.least(ranks)[pool.index]]
+    foreign = pd.Series(sequence[beside] != sequence)
+    hosts = np.where(foreign & (foreign.groupby(sequence).transform("mean") > 0.5), beside, own)
+    original = by_seniority[pd.Series(ranks[pool.index]).groupby(pool.group.to_numpy()).transform("min")]
+    hosts = np.where(original != own, original, hosts)
+    while (hosts[hosts] != hosts).any():
+        hosts = hosts[hosts]
+    return hosts
+
+
+def line_of(pool: pd.DataFrame, neighbours: Neighbours, settings: Split) -> Line:
+    """The sessions in an order drawn by `split.seed`, each in the order of time."""
+    sessions = _session_groups(pool, settings)
+    first = pool.hash.groupby(sessions).min()
+    drawn = sessions.map({session: digest(settings.seed, content) for session, content in first.items()})
+    timed = pool.time.notna().groupby(sessions).transform("all").to_numpy()
+    group = pd.factorize(drawn, sort=True)[0]
+    order = np.lexsort((pool.place, np.where(timed, pool.time, 0), group))
     line = pool.iloc[order]
-    new_session = (line.session != line.session.shift()).to_numpy() & ~timed[order]
-    paused = (line.time.diff().abs() > RECORDING_GAP_S).to_numpy()
-    new_recording = (np.diff(group[order], prepend=-1) != 0) | new_session | paused
+    new_group = np.diff(group[order], prepend=-1) != 0
+    new_sequence = (line.sequence != line.sequence.shift()).to_numpy() & ~timed[order]
+    new_recording = new_group | new_sequence | (line.time.diff().abs() > RECORDING_GAP_S).to_numpy()
+    new_scene = new_recording | _scene_starts(line, np.cumsum(new_recording))
 
-    new_scene, new_block = np.zeros((2, len(pool)), bool)
-    thumbnails = thumbnails_of(line)
-    for first, last in pairwise([*np.flatnonzero(new_recording), len(pool)]):
-        margin = int(np.median(reach[order[first:last]]))
-        # Long enough that guard gaps leave half of it, yet never so long that a lone recording stays whole.
-        length = max(1, min(max(wanted // VALID_BLOCKS, 2 * margin) + 2 * margin, len(pool) // 2))
-        starts = [first + start for start in _scene_starts(thumbnails[first:last], 2 * margin + 2)]
-        new_scene[starts] = True
-        for start, end in pairwise([*starts, last]):
-            count = max(1, round((end - start) / length))
-            new_block[np.linspace(start, end, count, endpoint=False).astype(int)] = True
-    place = np.argsort(order)
-    return [group, *(np.cumsum(cuts)[place] for cuts in (new_recording, new_scene, new_block))], place
+    place = np.argsort(order)[_hosts(pool, neighbours)]
+    order = np.lexsort((pool.place, place))
+    return Line(
+        pool.index.to_numpy()[order], [np.cumsum(new)[place[order]] for new in (new_group, new_recording, new_scene)]
+    )

@@ -12,6 +12,11 @@ CALENDAR = re.compile(
     r"(?:(?:[.,]|(?=\d{3}(?!\d)))(\d{1,9}))?(?!\d)"
 )
 UNIX = re.compile(r"(?<![0-9])(1[2-9]\d{8}|2[01]\d{8})(?:[._](\d{1,9})|(\d{3}|\d{6}|\d{9}))?(?![0-9a-zA-Z])")
+# UUIDs and hashes hold runs of digits that can pass for a time.
+RANDOM = re.compile(
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![0-9a-z])(?=[0-9]*[a-f]+[0-9]+[a-f]|[0-9a-f]{24})[0-9a-f]{12,}(?![0-9a-z])",
+    re.IGNORECASE,
+)
 
 
 def _calendar(text: str) -> float | None:
@@ -31,10 +36,9 @@ def from_exif(tags: Mapping[int, object]) -> float | None:
 
 
 def from_name(stem: str) -> float | None:
-    stem = stem.partition(".rf.")[0]
+    stem = RANDOM.sub("", stem.partition(".rf.")[0])
     if (time := _calendar(stem)) is not None:
         return time
-    # A name that is one long hexadecimal word is a hash, whatever digits it ends in.
-    if (found := UNIX.search(stem)) and not (re.fullmatch(r"[0-9a-f-]{20,}", stem) and re.search("[a-f]", stem)):
+    if found := UNIX.search(stem):
         return float(f"{found[1]}.{found[2] or found[3] or 0}")
     return None

@@ -1,4 +1,8 @@
-"""Choose train or valid for the frames that have no side yet."""
+"""Choose train or valid for the frames that have no side yet.
+
+The frames lie on a line, and valid is a few stretches of it. Every deal has a cost, which `Dealer.costs` adds up.
+Stretches are added while that lowers the cost, and then each is chosen again, given the others.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,179 +12,208 @@ import pandas as pd
 
 from botsight.data import blocks
 from botsight.data.layout import ENOUGH_ROBOT_FRAMES
-from botsight.data.neighbours import NOBODY, Neighbours
-from botsight.files import digest
+from botsight.data.neighbours import FAR, Neighbours
+from botsight.data.search import NOBODY
 from botsight.geometry import Array
 from botsight.settings import Split
 
 OUT, UNDEALT, TRAIN, VALID = -1, 0, 1, 2
-ENOUGH_UNITS = 3
 # Valid may take this much of the robot's frames when photos make up the bulk.
 ROBOT_SHARE = 1 / 3
 # Train keeps at least this much of every class.
 CLASS_RESERVE = 1 / 3
-# Blocks are trimmed once valid is this many times its share.
-OVERSHOOT = 1.25
 
+# What a deal pays. Half or twice the wanted share costs about 1.
+MISSING_CLASS = 1.0
+ALL_DROPPED = 3.0
+CUT_SESSION, CUT_RECORDING, CUT_SCENE = CUTS = 0.2, 0.2, 0.1
+# Deals that differ by less than this are as good as each other, and the seed picks one.
+NEGLIGIBLE = 0.005
 
-class Offer(NamedTuple):
-    """A unit that could go to valid: its frames, how many would outlast the guard gaps, and their classes."""
-
-    rows: Array
-    size: int
-    costs: Array
-    shows: Array
+MOST_STARTS, LENGTHS, ROUNDS = 1000, 40, 3
 
 
 class Goal(NamedTuple):
-    """Valid should hold `wanted` of the frames marked in `drawn`, and no more than `ceiling` to gain a class."""
+    """Valid should hold `share` of the frames that are marked in `drawn`."""
 
     drawn: Array
-    wanted: float
-    ceiling: float
+    share: float
+
+
+class Stretch(NamedTuple):
+    """Places `[start, end)` of the line, and the cost of the deal once they are valid."""
+
+    cost: float
+    start: int
+    end: int
+
+
+def _running(values: Array) -> Array:
+    return np.cumsum(np.concatenate([np.zeros((1, *values.shape[1:])), values]), axis=0)
 
 
 class Dealer:
-    """Arrays run over the pool: the phone and robot frames among `kept`. `has` says which classes each shows."""
+    """Deals the undealt frames of one goal. `objects` counts each frame's labels by class."""
 
-    def __init__(
-        self, kept: pd.DataFrame, rows: Array, has: Array, in_failures: Array, neighbours: Neighbours, settings: Split
-    ) -> None:
-        self.rows, self.has, self.in_failures, self.neighbours = rows, has[rows], in_failures, neighbours
-        pool = kept.iloc[rows].reset_index(drop=True)
-        self.robot = (pool.source == "robot").to_numpy()
-        self.share = settings.ratio[1] / (settings.ratio[0] + settings.ratio[1])
-        self.total = max(1, self.share * len(pool))
-        self.from_robot = min(self.total, max(self.share, ROBOT_SHARE) * self.robot.sum())
-        self.levels, self.place = blocks.units(
-            pool, neighbours.reach()[rows], int(self.from_robot or self.total), settings
-        )
-        self.sheltered = [neighbours.sheltered(self._among_kept(ids, -1))[rows] for ids in self.levels]
-        self.shuffle = [digest(settings.seed, content) for content in pool.hash.tolist()]
+    def __init__(self, sides: Array, objects: Array, line: blocks.Line, neighbours: Neighbours, goal: Goal, seed: int):
+        self.sides, self.objects, self.line, self.neighbours, self.goal = sides, objects, line, neighbours, goal
+        free = (goal.drawn & (sides == UNDEALT))[line.rows]
+        self.rows, self.units = line.rows[free], [ids[free] for ids in line.units]
+        # Column 0 counts frames, and the others objects.
+        self.counts = np.column_stack([goal.drawn, objects * goal.drawn[:, None]])
+        self.present = self.counts.sum(0) > 0
+        self.reserve = np.maximum(1, CLASS_RESERVE * objects[sides != OUT].sum(0))
+        self.random = np.random.default_rng(seed)
 
-    def _among_kept(self, values: Array, elsewhere: object) -> Array:
-        spread = np.full(self.neighbours.count, elsewhere)
-        spread[self.rows] = values
-        return spread
+    def _choices(self) -> Iterator[tuple[Array, Array]]:
+        """Sets of stretches of about one length, as their starts and ends, both rising."""
+        count = len(self.rows)
+        cuts = [np.append(np.flatnonzero(np.diff(ids, prepend=-1)), count) for ids in self.units]
+        cuts.append(np.union1d(cuts[0], np.arange(0, count, 1 + count // MOST_STARTS)))
+        for places in {len(each): each for each in cuts}.values():
+            starts, middles = places[:-1], (places[:-1] + places[1:]) / 2
+            lengths = np.geomspace(max(1, np.diff(places).min()), count, LENGTHS).round()
+            for length in np.unique(np.append(lengths, round(self.goal.share * self.counts[:, 0].sum()))):
+                yield starts, np.maximum(places[np.searchsorted(middles, starts + length)], places[1:])
 
-    def _in_valid(self, sides: Array) -> Array:
-        """The frames dealt to valid that no guard gap takes."""
-        threats = self.neighbours.nearest_among(self._among_kept(sides != VALID, False))
-        return np.asarray((sides == VALID) & (threats[self.rows] == NOBODY))
+    def _ratio_cost(self, valid: Array, train: Array) -> Array:
+        """How far valid is from its share of the frames, of all objects, and of each class."""
 
-    def _follow(self, sides: Array, level: int) -> tuple[Array, list[tuple[int, Array]]]:
-        """New frames join a unit that already has a side. A unit with both sides falls apart into finer ones.
+        def miss(own: Array, other: Array) -> Array:
+            wanted = self.goal.share * (own + other)
+            grace = 0.5 if self.goal.share else np.maximum(0.5, 0.02 * (own + other))
+            square = np.log((own + grace) / (wanted + grace)) ** 2
+            return np.asarray(square + 2 * square**2)
 
-        Also gives the units that are still free, as their level and rows.
-        """
-        sides, units = sides.copy(), []
-        undecided = sides == UNDEALT
-        known = np.flatnonzero(~undecided)
-        for finer in range(level, len(self.levels)):
-            ids = self.levels[finer]
-            trains, validates = (np.isin(ids, ids[known][sides[known] == side]) for side in (TRAIN, VALID))
-            sides[undecided & trains & ~validates] = TRAIN
-            sides[undecided & validates & ~trains] = VALID
-            free = np.flatnonzero(undecided & ~trains & ~validates)
-            units += [(finer, free[members]) for members in pd.Series(free).groupby(ids[free]).indices.values()]
-            undecided &= trains & validates
-        if undecided.any():
-            known = known[np.argsort(self.place[known])]
-            midpoints = (self.place[known][1:] + self.place[known][:-1]) / 2
-            sides[undecided] = sides[known[np.searchsorted(midpoints, self.place[undecided])]]
-        return sides, units
+        each = miss(valid, train)
+        by_class = np.minimum(each[:, 1:], 2).sum(1) / max(1, self.present[1:].sum())
+        return np.asarray(0.5 * each[:, 0] + 0.3 * miss(valid[:, 1:].sum(1), train[:, 1:].sum(1)) + 0.2 * by_class)
 
-    def _offers(self, units: list[tuple[int, Array]], drawn: Array) -> Iterator[Offer]:
-        for level, rows in sorted(units, key=lambda unit: self.shuffle[unit[1][0]]):
-            if len(counted := rows[drawn[rows] & self.sheltered[level][rows]]):
-                yield Offer(rows, len(counted), self.has[rows].sum(0), self.has[counted].sum(0) > 0)
+    def best(self, sides: Array) -> tuple[float, Stretch]:
+        """The cost of a deal, and the best stretch to add to it."""
+        count, open_ = len(self.rows), sides[self.rows] == UNDEALT
+        # A frame is of use in valid once no neighbour of it trains: once a stretch covers `first` to `last`.
+        places = np.where(sides == TRAIN, -1, FAR)
+        places[self.rows[open_]] = np.flatnonzero(open_)
+        first = self.neighbours.least(places)
+        last = -self.neighbours.least(np.where((places >= 0) & (places < FAR), -places, FAR))
+        in_valid = (sides == VALID) & (first == FAR)
+        rows, columns = np.nonzero(self.counts * ((first >= 0) & (first < FAR) & (sides != OUT))[:, None])
+        weights, first, last = self.counts[rows, columns], first[rows], last[rows]
 
-    def _try(self, sides: Array, level: int, goal: Goal) -> Array:
-        """Add units to valid: first for the classes that it lacks, then towards its share."""
-        sides, units = self._follow(sides, level)
-        offers = list(self._offers(units, goal.drawn))
-        in_valid = self._in_valid(sides)
-        size, covered = int((in_valid & goal.drawn).sum()), self.has[in_valid].any(0)
-        left, spare = int((sides != VALID).sum()), self.has[sides != VALID].sum(0) + self.in_failures
-        reserve = np.maximum(1, CLASS_RESERVE * (self.has.sum(0) + self.in_failures))
-        last = level == len(self.levels) - 1
-        taken = []
+        valid_now, covered = self.counts[in_valid].sum(0), self.objects[in_valid].any(0)
+        training = (sides == TRAIN) | (sides == UNDEALT)
+        train_now, trained = self.counts[training].sum(0), self.objects[training].sum(0)
+        moved, frames = _running(self.counts[self.rows] * open_[:, None]), self.counts[sides != OUT, 0].sum()
+        spare = np.append(train_now[0] - 1, np.maximum(0, trained - self.reserve))
+        cut_now, cuts = self._cuts(sides)
 
-        def allowed(offer: Offer) -> bool:
-            keeps_classes = (spare - offer.costs >= reserve)[offer.costs > 0].all()
-            return bool(sides[offer.rows[0]] == UNDEALT and len(offer.rows) < left and keeps_classes)
-
-        def take(offer: Offer) -> None:
-            nonlocal size, covered, spare, left
-            sides[offer.rows] = VALID
-            taken.append(offer.rows)
-            size, covered = size + offer.size, covered | offer.shows
-            spare, left = spare - offer.costs, left - len(offer.rows)
-
-        def adds_a_class(offer: Offer) -> bool:
-            fits = size + offer.size <= goal.ceiling or (last and not covered.any())
-            return bool((offer.shows & ~covered).any()) and fits and allowed(offer)
-
-        while useful := list(filter(adds_a_class, offers)):
-            take(
-                min(
-                    useful, key=lambda offer: (-(offer.shows & ~covered).sum(), max(0, size + offer.size - goal.wanted))
-                )
+        def costs(gained: Array, taken: Array) -> Array:
+            valid, train = valid_now + gained, train_now - taken
+            missing = ((valid[:, 1:] == 0) & self.present[1:] & ~covered).sum(1)
+            dropped = (frames - valid[:, 0] - train[:, 0]) / frames
+            return np.asarray(
+                self._ratio_cost(valid, train) + MISSING_CLASS * missing + ALL_DROPPED * dropped + cut_now
             )
-        for offer in offers:
-            if abs(size + offer.size - goal.wanted) < abs(size - goal.wanted) and allowed(offer):
-                take(offer)
-        return self._trim(sides, taken, goal) if last else sides
 
-    def _trim(self, sides: Array, taken: list[Array], goal: Goal) -> Array:
-        """Blocks are long, to outlast their guard gaps. Give back the ends that valid can spare."""
-        for rows in reversed(taken):
-            before = self._in_valid(sides)
-            if (size := int((before & goal.drawn).sum())) <= OVERSHOOT * goal.wanted:
-                break
-            rows = rows[np.argsort(self.place[rows])]
-            # From the end that lies beside train, so that no second gap opens.
-            rows = rows[::-1] if before[rows[0]] else rows
-            trimmed = sides.copy()
-            trimmed[rows[: size - round(max(1, goal.wanted))]] = TRAIN
-            after = self._in_valid(trimmed)
-            if after.any() and (self.has[after].any(0) == self.has[before].any(0)).all():
-                sides = trimmed
+        best, width = Stretch(np.inf, 0, 0), self.counts.shape[1]
+        for starts, ends in self._choices():
+            # Each frame counts for a run of these stretches, so it is added at one end of the run and taken off after.
+            run = (
+                np.searchsorted(ends, np.arange(count), "right")[last],
+                np.searchsorted(starts, np.arange(count), "right")[first],
+            )
+            added, removed = (
+                np.bincount(at * width + columns, weights * (run[0] < run[1]), (len(starts) + 1) * width) for at in run
+            )
+            gained, taken = (added - removed).reshape(-1, width).cumsum(0)[:-1], moved[ends] - moved[starts]
+            cost = costs(gained, taken) + sum(cut(starts, ends) for cut in cuts)
+            cost[(taken > spare).any(1) | (gained[:, 0] == 0)] = np.inf
+            at = int((cost + NEGLIGIBLE * self.random.random(len(cost))).argmin())
+            best = min(best, Stretch(float(cost[at]), int(starts[at]), int(ends[at])))
+        return float(costs(*np.zeros((2, 1, width)))[0]), best
+
+    def _cuts(self, sides: Array) -> tuple[float, list["CutCost"]]:
+        """What the units with both sides cost now, and for each kind of unit what a stretch would add to that."""
+        along, total, cuts = sides[self.line.rows], 0.0, []
+        for price, ids, own in zip(CUTS, self.line.units, self.units, strict=True):
+            fixed, open_, valid = (np.bincount(ids, along == side) > 0 for side in (TRAIN, UNDEALT, VALID))
+            total += price * (valid & (fixed | open_)).sum()
+            whole = price * ~valid * (np.bincount(own, minlength=len(valid)) > 0)
+            cuts.append(CutCost(own, _running(whole), _running(whole * ~fixed)))
+        return total, cuts
+
+    def _with(self, stretches: list[Stretch]) -> Array:
+        sides = self.sides.copy()
+        for _, start, end in stretches:
+            sides[self.rows[start:end]] = VALID
         return sides
 
-    def _fill(self, sides: Array, goal: Goal) -> tuple[Array, int]:
-        """Deal in the coarsest units that give valid about its share and most classes, and train all of them."""
-        present = self.has[goal.drawn].any(0)
-        for level, ids in enumerate(self.levels):
-            if len(np.unique(ids[goal.drawn])) < ENOUGH_UNITS and level < len(self.levels) - 1:
-                continue
-            dealt = self._try(sides, level, goal)
-            in_valid = self._in_valid(dealt)
-            size = int((in_valid & goal.drawn).sum())
-            all_train = (self.has[dealt != VALID].any(0) | (self.in_failures > 0))[present].all()
-            most_validate = 2 * self.has[in_valid].any(0).sum() > present.sum()
-            if goal.wanted / 2 <= size <= goal.ceiling and all_train and most_validate:
+    def deal(self) -> Array:
+        chosen: list[Stretch] = []
+        lowest = np.inf
+        for _ in range(ROUNDS if len(self.rows) else 0):
+            while (found := self.best(self._with(chosen)))[1].cost < found[0] - NEGLIGIBLE:
+                chosen.append(found[1])
+            if len(chosen) < 2 or found[0] > lowest - NEGLIGIBLE:
                 break
-        return dealt, size
-
-    def deal(self, sides: Array) -> Array:
-        size = 0
-        if self.robot.any():
-            dealt, size = self._fill(sides, Goal(self.robot, self.from_robot, 2 * self.from_robot))
-            sides = np.where(self.robot | (dealt == VALID), np.maximum(dealt, TRAIN), sides)
-        if not self.robot.all():
-            # Photos make up valid while robot frames are few. After that they only add the classes that it lacks.
-            wanted = max(0, self.total - size) if size < ENOUGH_ROBOT_FRAMES else 0
-            sides, _ = self._fill(sides, Goal(~self.robot, wanted, 2 * max(wanted, self.share * (~self.robot).sum())))
-        return np.asarray(np.maximum(sides, TRAIN))
+            lowest = found[0]
+            for _ in range(len(chosen)):
+                without, stretch = self.best(self._with(chosen := chosen[1:]))
+                chosen += [stretch] if stretch.cost < without else []
+        sides = self._with(chosen)
+        return np.where(self.goal.drawn & (sides == UNDEALT), TRAIN, sides)
 
 
-def deal(kept: pd.DataFrame, has: Array, sides: Array, neighbours: Neighbours, settings: Split) -> Array:
-    """Give a side to each of the `kept` frames that is `UNDEALT`. Those that are `OUT` take no part."""
-    failures = (kept.source == "failures").to_numpy()
-    rows = np.flatnonzero((sides != OUT) & ~failures)
-    dealt = sides.copy()
-    if (sides[rows] == UNDEALT).any():
-        in_failures = has[failures & (sides == TRAIN)].sum(0)
-        dealt[rows] = Dealer(kept, rows, has, in_failures, neighbours, settings).deal(sides[rows])
-    return dealt
+class CutCost(NamedTuple):
+    """What stretches pay for the units that they cut: all that they touch, less those that they take whole."""
+
+    units: Array
+    touched: Array
+    taken_whole: Array
+
+    def __call__(self, starts: Array, ends: Array) -> Array:
+        padded = np.append(self.units, -1)
+        first, last = padded[starts], padded[ends - 1]
+        inner_first, inner_last = first + (padded[starts - 1] == first), last - (padded[ends] == last)
+        saved = self.taken_whole[np.maximum(inner_last + 1, inner_first)] - self.taken_whole[inner_first]
+        return np.asarray(self.touched[last + 1] - self.touched[first] - saved)
+
+
+def usable_valid(sides: Array, neighbours: Neighbours) -> Array:
+    """The frames dealt to valid that no guard gap takes."""
+    return np.asarray((sides == VALID) & (neighbours.nearest_among(sides == TRAIN) == NOBODY))
+
+
+def _following_valid(sides: Array, line: blocks.Line, neighbours: Neighbours, most: float) -> Array:
+    """New frames join valid if they lie beside it, and would else cost it frames. So do up to `most` that are new in a
+    session which is all valid."""
+    sides, along, ids = sides.copy(), sides[line.rows], line.units[0]
+    train, new, valid = (np.bincount(ids, along == side)[ids] for side in (TRAIN, UNDEALT, VALID))
+    sides[line.rows[(along == UNDEALT) & (valid > 0) & (train == 0) & (new <= most)]] = VALID
+    sides[(sides == UNDEALT) & (neighbours.nearest_among(usable_valid(sides, neighbours)) != NOBODY)] = VALID
+    return sides
+
+
+def deal(kept: pd.DataFrame, objects: Array, sides: Array, neighbours: Neighbours, settings: Split) -> Array:
+    """Give a side to each of the `kept` frames that is `UNDEALT`. Those that are `OUT` take no part.
+
+    Valid is drawn from the robot's frames first. Photos fill it up while those are few, and else only add classes.
+    """
+    if not (sides == UNDEALT).any():
+        return sides
+    pool = (sides != OUT) & (kept.source != "failures").to_numpy()
+    robot = pool & (kept.source == "robot").to_numpy()
+    line = blocks.line_of(kept[pool], neighbours, settings)
+    share = settings.ratio[1] / (settings.ratio[0] + settings.ratio[1])
+    wanted = share * pool.sum()
+
+    def dealt(sides: Array, drawn: Array, count: float) -> Array:
+        goal = Goal(drawn, min(count / max(1, drawn.sum()), max(share, ROBOT_SHARE)))
+        return Dealer(
+            _following_valid(sides, line, neighbours, wanted), objects, line, neighbours, goal, settings.seed
+        ).deal()
+
+    sides = dealt(sides, robot, wanted)
+    size = (usable_valid(sides, neighbours) & robot).sum()
+    return dealt(sides, pool & ~robot, max(0, wanted - size) if size < ENOUGH_ROBOT_FRAMES else 0)

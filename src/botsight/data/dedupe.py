@@ -1,18 +1,18 @@
-"""Drop near-duplicates: an index proposes, labels and local pixels decide."""
+"""Drop near-duplicates, and work out which of the other frames are copies or neighbours of each other."""
 
 import logging
-import re
 from collections import defaultdict, deque
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from botsight import tables
+from botsight import paths, tables
 from botsight.cache import cached_map
-from botsight.data import shards, twins
-from botsight.data.listing import split_name
+from botsight.camera import Camera
+from botsight.data import anchors, copies, groups, miniatures, moments, sequences, shards, twins
 from botsight.files import digest
 from botsight.geometry import Array, iou
 from botsight.settings import Dedupe
@@ -22,6 +22,8 @@ RECENT = 8
 SAME_BOX_IOU = 0.6
 SAME_BOX_PIXELS = 2
 LINKS = {"a": "str", "b": "str", "kind": "str"}
+# The columns that this stage adds, as they are for a frame that has no picture to go by.
+BLANKS = {"group": -1, "sequence": -1, "place": -1, "ordered_by": "", "new_scene": False}
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +116,7 @@ class Search:
 
     def within_sessions(self) -> None:
         pool = self.rows("robot", "phone")
+        pool = pool[np.argsort(self.frames.place.to_numpy()[pool])]
         members, jobs = [], {}
         for positions in self.frames.iloc[pool].groupby("session").indices.values():
             rows = pool[positions]
@@ -177,17 +180,6 @@ def thumbnails_of(frames: pd.DataFrame) -> Array:
     return np.frombuffer(b"".join(frames.thumbnail), np.uint8).reshape(len(frames), 12 * 16)
 
 
-def _augmented_copies(frames: pd.DataFrame) -> list[tuple[str, str, str]]:
-    """Roboflow names its augmented copies of one original `x_jpg.rf.<hash>.jpg`."""
-    families = defaultdict(list)
-    for path in frames.path[frames.path.str.contains(".rf.", regex=False)]:
-        if found := re.match(r"(.+)\.rf\.[0-9a-zA-Z]+$", split_name(path)[1]):
-            families[found[1]].append(path)
-    return [
-        (a, b, "copy") for family in families.values() for i, a in enumerate(family) for b in family[i + 1 : i + 50]
-    ]
-
-
 REASONS = {
     "twin": "twin of ",
     "failure twin": "twin of the failure frame ",
@@ -196,23 +188,65 @@ REASONS = {
 }
 
 
-def dedupe(folder: Path, settings: Dedupe) -> dict[str, pd.DataFrame]:
-    """The tables `frames`, with `twin_of`, and `links`: pairs that both stay, but must not face each other."""
+class Related(NamedTuple):
+    group: Array
+    links: pd.DataFrame
+    moments: pd.DataFrame
+
+
+def _relate(raw: Path, everything: pd.DataFrame, search: Search, appearances: Array, camera: Camera) -> Related:
+    """Picture groups, links and moments, for the frames whose twins are known."""
+    frames, names = search.frames, search.frames.path.tolist()
+    pictures = copies.Pictures(frames, search.places, search.tolerance)
+    standing = np.flatnonzero(search.status == "ok")
+    taken = moments.find(raw, everything, frames, pictures, camera)
+    conflicts = [(a, b) for a, b in sorted(search.conflicts) if search.status[a] == search.status[b] == "ok"]
+    alike = groups.verified_copies(frames, pictures, standing)
+    same = [
+        *((row, twin) for row, twin in enumerate(search.twin_of.tolist()) if row != twin),
+        *groups.sharing(enumerate(search.pixel_hashes)),
+        *groups.augmented_copies(frames, appearances),
+    ]
+    at_once = zip(
+        pd.Index(names).get_indexer(taken.path).tolist(), taken.recording + taken.number.astype(str), strict=True
+    )
+    group = groups.components(len(frames), same, [*groups.sharing(at_once), *conflicts, *alike])
+
+    standing = standing[np.argsort(frames.place.to_numpy()[standing])]
+    beside = [
+        standing[anchors.by_picture(frames.iloc[standing], appearances[standing])],
+        anchors.by_number(frames, appearances, everything),
+    ]
+    kinds = {"conflict": conflicts, "copy": alike, "anchor": np.vstack(beside).tolist()}
+    links = {(names[min(pair)], names[max(pair)], kind) for kind, pairs in kinds.items() for pair in pairs}
+    return Related(group, tables.build(sorted(links), LINKS), taken)
+
+
+def dedupe(folder: Path, settings: Dedupe, raw: Path = paths.RAW) -> dict[str, pd.DataFrame]:
+    """The tables `frames`, `links` and `moments`, for the frames that `adapt` wrote to `folder`.
+
+    `links` has pairs of frames that both stay: a `copy`, a `conflict` of labels, or an `anchor` in another sequence.
+    """
     frames = tables.read(folder, "frames").assign(twin_of="")
     sound = frames[frames.status == "ok"]
+    appearances = miniatures.appearances(miniatures.of_table(sound))
+    sound = sequences.in_sequence(sound, appearances)
     search = Search(folder, sound, tables.read(folder, "boxes"), settings.tolerance)
     search.within_sessions()
     search.against_test()
     search.against_failures()
     search.across_sessions()
     search.follow_chains()
+    related = _relate(raw, frames, search, appearances, Camera.read(folder))
 
-    paths = sound.path.to_numpy(object)
+    sound = sound.assign(group=related.group)
+    frames = frames.assign(
+        **{name: sound[name].reindex(frames.index, fill_value=blank) for name, blank in BLANKS.items()}
+    )
     gone = search.status != "ok"
-    rows, statuses, named = sound.index[gone], search.status[gone], paths[search.twin_of[gone]]
+    rows, statuses, named = sound.index[gone], search.status[gone], sound.path.to_numpy(object)[search.twin_of[gone]]
     frames.loc[rows, "status"] = statuses
     frames.loc[rows, "twin_of"] = named
     frames.loc[rows, "reason"] = [REASONS[status] + path for status, path in zip(statuses, named, strict=True)]
-    conflicts = [(paths[a], paths[b], "conflict") for a, b in sorted(search.conflicts) if not gone[a] and not gone[b]]
     log.info("Dropped %d of %d frames as twins", gone.sum(), len(sound))
-    return {"frames": frames, "links": tables.build(conflicts + _augmented_copies(sound), LINKS)}
+    return {"frames": frames, "links": related.links, "moments": related.moments}

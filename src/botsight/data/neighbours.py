@@ -1,41 +1,50 @@
-"""Which frames are too close to face each other across splits: in a recording, on the clock, or as copies."""
+"""Which frames are too close to face each other across splits: in a sequence, on a clock, or as copies.
 
-import re
-from collections import Counter, defaultdict
+Closeness is worked out between picture groups. So a copy has all the neighbours of its original, wherever it lies.
+"""
+
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from botsight.data.dedupe import thumbnails_of
-from botsight.data.listing import split_name
-from botsight.data.proposal import MARK
+from botsight.data.search import NOBODY
 from botsight.geometry import Array
 from botsight.settings import Split
 
 # A pause this long ends a recording.
 RECORDING_GAP_S = 30
-# Sessions that share this many pictures are taken for overlapping cuts of one recording.
-OVERLAP = 3
-SAME_SCENE_CORRELATION = 0.8
-NOBODY = -1
+# More than any row or place.
+FAR = 1 << 40
 
 
 @dataclass(frozen=True)
 class Axis:
-    """Frames laid along a line, in order, each with the stretch `[start, end)` of that order that is too near it."""
+    """Picture groups laid along a line, each with the stretch `[start, end)` of the line that is too near it."""
 
-    rows: Array
+    groups: Array
     starts: Array
     ends: Array
 
     @classmethod
-    def of(cls, rows: Array, coordinates: Array, reach: Array | float) -> "Axis":
-        order = np.argsort(coordinates, kind="stable")
-        line = coordinates[order]
-        starts = np.searchsorted(line, (coordinates - reach)[order], "left")
-        return cls(rows[order], starts, np.searchsorted(line, (coordinates + reach)[order], "right"))
+    def of(cls, groups: Array, lines: Array, coordinates: Array, reach: Array | float) -> "Axis":
+        """Coordinates on different `lines` are never near each other."""
+        along = coordinates - coordinates.min(initial=np.inf)
+        along = along + pd.factorize(lines)[0] * (along.max(initial=0) + np.max(reach, initial=0) + 1)
+        order = np.argsort(along, kind="stable")
+        starts = np.searchsorted(along[order], (along - reach)[order], "left")
+        return cls(groups[order], starts, np.searchsorted(along[order], (along + reach)[order], "right"))
+
+    def least(self, values: Array) -> Array:
+        """For each place on the line, the least of `values` in its stretch. `values` go by group."""
+        found, width = np.empty(len(self.groups), int), 1
+        # `table[i]` is the least of `width` values from i on. Two such spans cover any stretch of up to twice that.
+        table, lengths = values[self.groups], self.ends - self.starts
+        while width <= lengths.max(initial=0):
+            fits = (width <= lengths) & (lengths < 2 * width)
+            found[fits] = np.minimum(table[self.starts[fits]], table[self.ends[fits] - width])
+            table, width = np.minimum(table[:-width], table[width:]), 2 * width
+        return found
 
 
 def recording_numbers(frames: pd.DataFrame) -> Array:
@@ -44,116 +53,71 @@ def recording_numbers(frames: pd.DataFrame) -> Array:
     return np.asarray(cuts.cumsum())
 
 
-def _guards(frames: pd.DataFrame, settings: Split) -> Array:
-    return np.where(frames.source == "phone", settings.guard_photos, settings.guard_frames)
+def _unbroken_runs(line: pd.DataFrame, guards: Array) -> Array:
+    """A number for each run of frames that were taken one after the other. `line` is sorted by `place`.
 
-
-def _stand_in_edges(frames: pd.DataFrame, row_of: dict[str, int], settings: Split) -> list[tuple[int, int]]:
-    """A frame also occupies the places of its dropped twins in other sessions, and has their neighbours."""
-    pool = frames[frames.source.ne("failures") & (frames.status.eq("ok") | frames.twin_of.isin(row_of))]
-    home = frames.set_index("path").loc[pool.twin_of.where(pool.twin_of != "", pool.path)]
-    sessions = list(zip(pool.session.tolist(), home.session.tolist(), strict=True))
-    shared = Counter(sessions)
-    entries = []
-    for recording, guard, status, path, source, (session, origin) in zip(
-        recording_numbers(pool), _guards(pool, settings), pool.status, home.index, home.source, sessions, strict=True
-    ):
-        apart = source in ("test", "failures")
-        if status == "ok" or apart or (session != origin and shared[session, origin] >= OVERLAP):
-            entries.append((recording, int(guard), row_of[path], status == "ok", apart))
-    edges = []
-    for _, members in groupby(entries, key=lambda entry: entry[0]):
-        line = [entry for entry, _ in groupby(members)]
-        natives = [row for _, _, row, native, _ in line if native]
-        passed = 0
-        for index, (_, guard, row, native, apart) in enumerate(line):
-            passed += native
-            if not native:
-                edges += [(row, other) for other in natives[max(0, passed - guard) : passed + guard]]
-                if apart:
-                    edges += [(row, other[2]) for other in line[max(0, index - guard) : index + guard + 1]]
-    return edges
-
-
-def _numbered_edges(kept: pd.DataFrame, guard: int) -> list[tuple[int, int]]:
-    """Test and failure frames cut from a recording without clock times: a near frame number and the same scene."""
-    by_number = defaultdict(list)
-    numbers = {}
-    sessions = kept.session.tolist()
-    for row, (path, time) in enumerate(zip(kept.path.tolist(), kept.time.tolist(), strict=True)):
-        if np.isnan(time) and (found := re.fullmatch(r"(.*?)(\d{1,9})", MARK.sub("", split_name(path)[1]))):
-            numbers[row] = found[1], int(found[2])
-            by_number[numbers[row]].append(row)
-    held = {(sessions[row], number) for row, number in numbers.items()}
-    # Without each row's and column's mean, a shared horizon or vignette does not pass for a shared scene.
-    detail = thumbnails_of(kept).reshape(-1, 12, 16).astype(np.float32)
-    detail -= detail.mean(2, keepdims=True)
-    detail = (detail - detail.mean(1, keepdims=True)).reshape(-1, 12 * 16)
-    detail /= np.linalg.norm(detail, axis=1, keepdims=True) + 1
-    apart = kept.source.isin(["test", "failures"]).to_numpy()
-    edges = []
-    for (prefix, number), rows in by_number.items():
-        if not (own := [row for row in rows if apart[row]]):
-            continue
-        near = [other for step in range(-guard, guard + 1) for other in by_number.get((prefix, number + step), ())]
-        # A recording with another picture under this frame's number is another recording.
-        near = [other for other in near if (sessions[other], (prefix, number)) not in held]
-        edges += [(own[a], near[b]) for a, b in np.argwhere(detail[own] @ detail[near].T >= SAME_SCENE_CORRELATION)]
-    return edges
+    A run ends at a pause. It also ends where a new scene comes with a leap in the frame numbers, or among photos that
+    have no order.
+    """
+    photos, leaps = line.source == "phone", line.counter.diff().where(line.series == line.series.shift())
+    stride = leaps.where(leaps > 0).groupby(line.sequence).transform("median").where(~photos, 1)
+    apart = ((line.ordered_by == "names") & (leaps > guards * stride)) | ((line.ordered_by == "pictures") & photos)
+    paused = line.time.diff().abs() > RECORDING_GAP_S
+    return np.asarray(((line.sequence != line.sequence.shift()) | paused | (apart & line.new_scene)).cumsum())
 
 
 class Neighbours:
-    """Rows count the frames whose status is `ok`. Dropped twins take no place, so adding one shifts nothing."""
+    """Rows count the frames whose status is `ok`."""
 
-    def __init__(self, frames: pd.DataFrame, links: pd.DataFrame, settings: Split) -> None:
-        kept = frames[frames.status == "ok"].reset_index(drop=True)
-        self.count = len(kept)
-        # A failure batch is picked by hand, so its file order says nothing about time.
-        filmed = kept[kept.source != "failures"]
-        guards = _guards(filmed, settings)
-        places = np.arange(len(filmed)) + recording_numbers(filmed) * (guards.max(initial=0) + 1)
-        timed = kept[kept.time.notna()]
-        # A video or bag has a clock of its own, wherever copies of it lie.
-        played = kept[kept.number >= 0]
-        span = played.elapsed.to_numpy().max(initial=0) + settings.guard_seconds + 1
-        moments = pd.factorize(played.file_hash)[0] * span + played.elapsed.to_numpy()
+    def __init__(self, frames: pd.DataFrame, links: pd.DataFrame, moments: pd.DataFrame, settings: Split) -> None:
+        self.group: Array = frames.group[frames.status == "ok"].to_numpy()
+        self.groups = int(frames.group.max()) + 1
+        line = frames[frames.place >= 0].sort_values("place").set_index("path")
+        guards = np.where(line.source == "phone", settings.guard_photos, settings.guard_frames)
+        guards[(line.ordered_by == "nothing").to_numpy()] = 0
+        runs, group, kept = _unbroken_runs(line, guards), line.group.to_numpy(), (line.status == "ok").to_numpy()
+        # A twin holds a place for the frame that stays, unless both are of one sequence, as in a standstill.
+        placed = kept | (line.twin_of.map(line.sequence) != line.sequence).to_numpy()
+        timed = placed & line.time.notna().to_numpy()
+        taken = moments[moments.path.isin(line.index[placed])]
         self.axes = [
-            Axis.of(played.index.to_numpy(), moments, settings.guard_seconds),
-            Axis.of(filmed.index.to_numpy(), places, guards),
-            Axis.of(timed.index.to_numpy(), timed.time.to_numpy(), settings.guard_seconds),
+            *(Axis.of(group[on], runs[on], np.arange(on.sum(), dtype=float), guards[on]) for on in (kept, placed)),
+            Axis.of(group[timed], np.zeros(timed.sum()), line.time.to_numpy()[timed], settings.guard_seconds),
+            Axis.of(
+                line.group[taken.path].to_numpy(),
+                taken.recording.to_numpy(object),
+                taken.elapsed.to_numpy(),
+                settings.guard_seconds,
+            ),
         ]
-        row_of = {path: row for row, path in enumerate(kept.path.tolist())}
-        edges = [(row_of[a], row_of[b]) for a, b in zip(links.a, links.b, strict=True) if a in row_of and b in row_of]
-        edges += _stand_in_edges(frames, row_of, settings) + _numbered_edges(kept, settings.guard_frames)
-        one_way = np.array(edges, int).reshape(-1, 2)
-        self.edges = np.vstack([one_way, one_way[:, ::-1]])
+        pairs = np.column_stack([line.index.get_indexer(links.a), line.index.get_indexer(links.b)])
+        edges = [group[pairs]]
+        # An anchor puts each of its frames beside the other's neighbours.
+        anchors = pairs[(links.kind == "anchor").to_numpy()]
+        guests, hosts = np.vstack([anchors, anchors[:, ::-1]]).T
+        places = np.flatnonzero(placed)
+        for step in range(1 - guards.max(initial=0), guards.max(initial=0)):
+            near = places[(np.searchsorted(places, hosts) + step).clip(0, len(places) - 1)]
+            edges.append(
+                group[np.column_stack([guests, near])][(runs[near] == runs[hosts]) & (abs(step) < guards[hosts])]
+            )
+        self.edges = np.vstack(edges)
+
+    def link(self, rows: list[tuple[int, int]]) -> None:
+        self.edges = np.vstack([self.edges, self.group[np.array(rows)]])
+
+    def least(self, values: Array) -> Array:
+        """For each frame, the least of the whole numbers that it and its neighbours have."""
+        own = np.full(self.groups, FAR)
+        np.minimum.at(own, self.group, values)
+        found = own.copy()
+        for axis in self.axes:
+            np.minimum.at(found, axis.groups, axis.least(own))
+        for a, b in (self.edges.T, self.edges.T[::-1]):
+            np.minimum.at(found, a, own[b])
+        return found[self.group]
 
     def nearest_among(self, chosen: Array) -> Array:
         """For each frame, a chosen frame that is its neighbour, or `NOBODY`."""
-        found = np.full(self.count, NOBODY)
-        touching = self.edges[chosen[self.edges[:, 1]]]
-        found[touching[:, 0]] = touching[:, 1]
-        for axis in self.axes:
-            marks = np.flatnonzero(chosen[axis.rows])
-            following = np.searchsorted(marks, axis.starts)
-            hit = following < np.searchsorted(marks, axis.ends)
-            found[axis.rows[hit]] = axis.rows[marks[following[hit]]]
-        return found
-
-    def sheltered(self, units: Array) -> Array:
-        """Whether all of a frame's neighbours lie in its own unit, so that no guard gap can cost it."""
-        safe = np.ones(self.count, bool)
-        safe[self.edges[units[self.edges[:, 0]] != units[self.edges[:, 1]], 0]] = False
-        for axis in self.axes:
-            along = units[axis.rows]
-            changes = np.cumsum(along != np.roll(along, 1))
-            safe[axis.rows] &= changes[axis.starts] == changes[axis.ends - 1]
-        return safe
-
-    def reach(self) -> Array:
-        """For each frame, how many frames a guard gap beside it takes."""
-        widest = np.zeros(self.count, int)
-        for axis in self.axes:
-            own = np.arange(len(axis.rows))
-            widest[axis.rows] = np.maximum(widest[axis.rows], np.maximum(own - axis.starts, axis.ends - 1 - own))
-        return widest
+        found = self.least(np.where(chosen, np.arange(len(chosen)), FAR))
+        return np.where(found == FAR, NOBODY, found)

@@ -1,12 +1,15 @@
 """Which recording a frame belongs to, and the order of frames within it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from botsight.data import recording
+from botsight.data import frame_numbers, recording
 from botsight.data.listing import ancestors, natural_key, split_name
 from botsight.settings import class_key
 
@@ -52,18 +55,23 @@ def without_folders(frames: pd.DataFrame, names: Container[str]) -> pd.DataFrame
 
 
 def in_capture_order(frames: pd.DataFrame, ignored: Container[str] = ()) -> pd.DataFrame:
-    """By session, then by time where the session's readable frames all have one, else in natural file order."""
+    """By session, then by time where the session's readable frames all have one, else by folder and frame number.
+
+    Adds the columns `series` and `counter`, which hold what each name says: `frame #` and 12 for `frame_000012`.
+    """
     timed = (frames.time.notna() | (frames.status != "ok")).groupby(frames.session).transform("all")
-    times = frames.time.where(timed, 0).fillna(0).tolist()
-    folders = {}
-    keys = []
-    for path, session, time in zip(frames.path.tolist(), frames.session.tolist(), times, strict=True):
+    times, paths = frames.time.where(timed, 0).fillna(0).tolist(), frames.path.tolist()
+    plain = cache(lambda folder: _stripped(_without_layout(folder), ignored))
+    together = defaultdict(list)
+    for row, (path, session) in enumerate(zip(paths, frames.session.tolist(), strict=True)):
         folder, stem, _ = split_name(path)
-        if (session, folder) not in folders:
-            folders[session, folder] = (
-                (natural_key(session), session),
-                natural_key(_stripped(_without_layout(folder), ignored)),
-            )
-        session_key, folder_key = folders[session, folder]
-        keys.append((session_key, time, folder_key, natural_key(stem), path))
-    return frames.iloc[sorted(range(len(keys)), key=keys.__getitem__)].reset_index(drop=True)
+        together[session, plain(folder)].append((row, stem))
+    keys, series, counters = {}, [""] * len(paths), [0] * len(paths)
+    for (session, folder), members in together.items():
+        session_key, folder_key = (natural_key(session), session), natural_key(folder)
+        members.sort(key=lambda member: member[1])
+        for (row, _), name in zip(members, frame_numbers.numbered([stem for _, stem in members]), strict=True):
+            keys[row] = session_key, times[row], folder_key, name.key, paths[row]
+            series[row], counters[row] = name.series, name.number
+    named = frames.assign(series=pd.array(series, "str"), counter=np.array(counters, np.int64))
+    return named.iloc[sorted(keys, key=keys.__getitem__)].reset_index(drop=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from botsight import paths, settings
 from botsight.data import dealing, split_record
-from botsight.data.neighbours import NOBODY, Neighbours
+from botsight.data.neighbours import Neighbours
 from botsight.data.preview import ingest_now, preview
-from botsight.data.split import classes_shown
+from botsight.data.split import objects_by_class
 from botsight.errors import BotsightError
 from botsight.tasks import choice
 
@@ -29,10 +29,10 @@ def choose() -> list[str]:
     valid = {entry.path for entry in split_record.read(paths.SPLIT_RECORD) if entry.split == "valid"}
     sides = np.where(robot & ~kept.path.isin(valid), dealing.UNDEALT, np.where(robot, dealing.TRAIN, dealing.OUT))
     share = own.ratio[2] or DEFAULT_SHARE
-    has = classes_shown(kept, found["boxes"], len(settings.load(settings.Convert).classes))
-    neighbours = Neighbours(found["frames"], found["links"], own)
-    sides = dealing.deal(kept, has, sides, neighbours, own.model_copy(update={"ratio": (1 - share, share, 0)}))
-    chosen = kept[(sides == dealing.VALID) & (neighbours.nearest_among(sides == dealing.TRAIN) == NOBODY)]
+    objects = objects_by_class(kept, found["boxes"], len(settings.load(settings.Convert).classes))
+    neighbours = Neighbours(found["frames"], found["links"], found["moments"], own)
+    sides = dealing.deal(kept, objects, sides, neighbours, own.model_copy(update={"ratio": (1 - share, share, 0)}))
+    chosen = kept[dealing.usable_valid(sides, neighbours)]
     if not len(chosen):
         raise BotsightError(
             f"{paths.RAW / 'robot'} has {robot.sum()} usable frames, too few to set some aside with a guard gap. "

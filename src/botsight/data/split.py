@@ -1,15 +1,17 @@
 """Assign every frame. Where rules collide: the seal, no leak, failure frames trained on, stable splits, ratios."""
 
 import logging
-from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from botsight.data import dealing
+from botsight.data import dealing, leak_check, shards, split_memory
+from botsight.data.copies import Pictures
 from botsight.data.findings import Finding
-from botsight.data.neighbours import NOBODY, Neighbours
+from botsight.data.neighbours import Neighbours
+from botsight.data.search import NOBODY
 from botsight.data.split_record import ID_LENGTH, LABEL_LENGTH, Entry
 from botsight.geometry import Array
 from botsight.settings import Split
@@ -26,47 +28,11 @@ class Assignment:
     findings: list[Finding]
 
 
-def _prefer_recorded(frames: pd.DataFrame, record: list[Entry]) -> pd.DataFrame:
-    """Of twins, keep the one that was already in use. Else a copy that sorts first would change the data set."""
-    exact, contents = {(entry.path, entry.frame) for entry in record}, {entry.frame for entry in record}
-    ids = dict(zip(frames.path.tolist(), frames.hash.str[:ID_LENGTH].tolist(), strict=True))
-
-    def standing(path: str) -> int:
-        return ((path, ids[path]) in exact) + (ids[path] in contents)
-
-    dropped = frames[frames.status == "twin"]
-    seniors: dict[str, dict[str, str]] = defaultdict(dict)
-    pairs = zip(dropped.path.tolist(), dropped.twin_of.tolist(), strict=True)
-    for path, leader in sorted(pairs, key=lambda pair: -standing(pair[0])):
-        if standing(path) > standing(leader):
-            seniors[leader].setdefault(ids[path], path)
-    successor = {leader: next(iter(by_id.values())) for leader, by_id in seniors.items()}
-    frames = frames.copy()
-    yielding = frames.path.isin(successor) | frames.twin_of.isin(successor)
-    named = frames.twin_of.where(frames.twin_of != "", frames.path)[yielding].map(successor).astype("str")
-    frames.loc[yielding, "twin_of"] = named
-    frames.loc[yielding, "reason"] = "twin of " + named
-    frames.loc[yielding, "status"] = "twin"
-    restored = frames.path.isin([path for by_id in seniors.values() for path in by_id.values()])
-    frames.loc[restored, ["status", "reason", "twin_of"]] = ["ok", "", ""]
-    return frames
-
-
-def _remembered(kept: pd.DataFrame, record: list[Entry]) -> list[Entry | None]:
-    """By content, so that a rename keeps its side; else by path, so that a picture saved again does."""
-    exact = {(entry.path, entry.frame): entry for entry in record}
-    by_content, by_path = {entry.frame: entry for entry in record}, {entry.path: entry for entry in record}
-    return [
-        exact.get((path, frame)) or by_content.get(frame) or by_path.get(path)
-        for path, frame in zip(kept.path.tolist(), kept.hash.str[:ID_LENGTH].tolist(), strict=True)
-    ]
-
-
-def classes_shown(kept: pd.DataFrame, boxes: pd.DataFrame, count: int) -> Array:
-    has = np.zeros((len(kept), count), bool)
+def objects_by_class(kept: pd.DataFrame, boxes: pd.DataFrame, count: int) -> Array:
+    objects = np.zeros((len(kept), count), np.int32)
     rows = pd.Index(kept.path).get_indexer(boxes.path)
-    has[rows[rows >= 0], boxes.class_id.to_numpy()[rows >= 0]] = True
-    return has
+    np.add.at(objects, (rows[rows >= 0], boxes.class_id.to_numpy()[rows >= 0]), 1)
+    return objects
 
 
 def _findings(kept: pd.DataFrame, has: Array, classes: list[str], predating: set[str]) -> list[Finding]:
@@ -82,7 +48,10 @@ def _findings(kept: pd.DataFrame, has: Array, classes: list[str], predating: set
         if missing and members.any():
             found.append(Finding(f"missing-from-{name}", f"Classes missing from {name}", remedy, missing))
     if not (kept.split == "valid").any():
-        remedy = "Training needs it. Add another session, or more frames than the guard gap between splits takes."
+        remedy = (
+            "Training needs it. Add another session, or more frames than the guard gap between splits takes. "
+            "If frames were removed, or valid's were dropped as leaks, run `botsight resplit`."
+        )
         found.append(Finding("no-valid", "Too few frames to set a validation set aside", remedy, []))
     if not (kept.source.isin(["robot", "failures"]) & (kept.split == "train")).any():
         remedy = "Photos alone seldom prepare a model for the robot's view. Label a recording into data/raw/robot."
@@ -93,53 +62,85 @@ def _findings(kept: pd.DataFrame, has: Array, classes: list[str], predating: set
     return found
 
 
+def _guard_gaps(sides: Array, test: Array, neighbours: Neighbours, pictures: Pictures) -> tuple[Array, Array]:
+    """For each frame, the test frame and the training frame that it is dropped for, or `NOBODY`.
+
+    Among many nearly equal frames the search for copies can miss a pair. So it runs again, across the splits alone.
+    """
+    while True:
+        beside_test = np.where(test, NOBODY, neighbours.nearest_among(test))
+        train, valid = ((sides == side) & (beside_test == NOBODY) for side in (dealing.TRAIN, dealing.VALID))
+        beside_train = np.where(valid, neighbours.nearest_among(train), NOBODY)
+        held = test | (valid & (beside_train == NOBODY))
+        if not (missed := pictures.copies(np.flatnonzero(held), np.flatnonzero(train))):
+            return beside_test, beside_train
+        neighbours.link(missed)
+
+
+def _entries(dealt: pd.DataFrame, memory: list[Entry | None], classes: int) -> dict[int, Entry]:
+    """The record's rows for the frames that have a side, by their index."""
+    entries = {}
+    columns = [dealt[column].tolist() for column in ("path", "hash", "split", "label_hash")]
+    for row, picture, path, frame, side, label in zip(
+        dealt.index, split_memory.recorded_pictures(dealt), *columns, strict=True
+    ):
+        old = memory[row]
+        count = old.classes if old and old.label == label[:LABEL_LENGTH] else classes
+        entries[row] = Entry(path, frame[:ID_LENGTH], side, label[:LABEL_LENGTH], count, picture)
+    return entries
+
+
 def split(
-    frames: pd.DataFrame,
-    boxes: pd.DataFrame,
-    links: pd.DataFrame,
+    inputs: dict[str, pd.DataFrame],
+    adapted: Path,
     record: list[Entry],
     classes: list[str],
     settings: Split,
+    tolerance: float,
 ) -> Assignment:
-    frames = _prefer_recorded(frames, record)
+    """`inputs` has the tables `frames`, `boxes`, `links` and `moments`, and `adapted` holds the frames' pixels."""
+    frames = split_memory.prefer_recorded(inputs["frames"], record)
     sound = frames.status == "ok"
     kept = frames[sound].reset_index(drop=True)
-    neighbours = Neighbours(frames, links, settings)
-    has = classes_shown(kept, boxes, len(classes))
-    paths = kept.path.to_numpy(object)
+    neighbours = Neighbours(frames, inputs["links"], inputs["moments"], settings)
+    pictures = Pictures(kept, shards.places(adapted, kept), tolerance)
+    objects = objects_by_class(kept, inputs["boxes"], len(classes))
     test, failures = ((kept.source == source).to_numpy() for source in ("test", "failures"))
 
-    beside_test = np.where(test, NOBODY, neighbours.nearest_among(test))
-    memory = _remembered(kept, record)
+    memory = split_memory.remembered(frames, inputs["moments"], record)
     sides = np.array([SIDES[entry.split] if entry else dealing.UNDEALT for entry in memory], int)
     sides[failures] = dealing.TRAIN
-    sides[test | (beside_test != NOBODY)] = dealing.OUT
-    sides = dealing.deal(kept, has, sides, neighbours, settings)
-    beside_train = np.where(sides == dealing.VALID, neighbours.nearest_among(sides == dealing.TRAIN), NOBODY)
-
+    sides[neighbours.nearest_among(test) != NOBODY] = dealing.OUT
+    sides = dealing.deal(kept, objects, sides, neighbours, settings)
     names = np.select([test, sides == dealing.TRAIN, sides == dealing.VALID], ["test", "train", "valid"], "dropped")
-    entries, predating = [], set()
-    for row, frame in enumerate(kept[["path", "hash", "label_hash", "session"]].itertuples(index=False)):
-        if sides[row] > 0 and not failures[row]:
-            label, old = frame.label_hash[:LABEL_LENGTH], memory[row]
-            count = old.classes if old and old.label == label else len(classes)
-            entries.append(Entry(frame.path, frame.hash[:ID_LENGTH], str(names[row]), label, count))
-            if count < len(classes):
-                predating.add(frame.session)
-    # A session that shows a newest class was labelled with it in mind.
-    predating -= set(kept.session[has[:, -1]])
-    dealt = {entry.frame for entry in entries}
-    entries += [entry for entry in record if entry.frame not in dealt]
-
     kept["split"] = pd.Series(names, dtype="str")
-    for culprits, role in ((beside_test, "test"), (beside_train, "training")):
+
+    entries = _entries(kept[(sides > 0) & ~failures], memory, len(classes))
+    older = kept.session[[row for row, entry in entries.items() if entry.classes < len(classes)]]
+    # A session that shows a newest class was labelled with it in mind.
+    predating = set(older) - set(kept.session[objects[:, -1] > 0])
+    dealt = {entry.frame for entry in entries.values()}
+
+    paths = kept.path.to_numpy(object)
+    for culprits, role in zip(_guard_gaps(sides, test, neighbours, pictures), ("test", "training"), strict=True):
         rows = np.flatnonzero(culprits != NOBODY)
+        copied = neighbours.group[rows] == neighbours.group[culprits[rows]]
+        causes = np.where(copied, "a copy of", "guard gap: too close to")
         kept.loc[rows, ["split", "status"]] = ["dropped", "guard"]
         kept.loc[rows, "twin_of"] = paths[culprits[rows]]
-        kept.loc[rows, "reason"] = [f"guard gap: too close to the {role} frame {p}" for p in paths[culprits[rows]]]
-    frames["split"] = pd.Series(np.where(frames.twin_of != "", "dropped", "rejected"), dtype="str")
-    for column in ("split", "status", "reason", "twin_of"):
-        frames.loc[sound, column] = kept[column].to_numpy()
+        kept.loc[rows, "reason"] = [
+            f"{c} the {role} frame {p}" for c, p in zip(causes, paths[culprits[rows]], strict=True)
+        ]
+    nearest, leaks = leak_check.nearest_training_pictures(kept, pictures)
+    frames = frames.assign(
+        split=pd.Series(np.where(frames.twin_of != "", "dropped", "rejected"), dtype="str"), nearest="", likeness=np.nan
+    )
+    for column, values in kept[["split", "status", "reason", "twin_of"]].join(nearest).items():
+        frames.loc[sound, column] = values.to_numpy()
     counts = frames.split.value_counts()
     log.info(", ".join(f"{counts.get(name, 0)} {name}" for name in ("train", "valid", "test", "dropped", "rejected")))
-    return Assignment(frames, entries, _findings(kept, has, classes, predating))
+    return Assignment(
+        frames,
+        [*entries.values(), *(entry for entry in record if entry.frame not in dealt)],
+        leaks + _findings(kept, objects > 0, classes, predating),
+    )

@@ -2,25 +2,32 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, write_atomic
 
-FORMAT = 1
+FORMAT = 2
 ID_LENGTH = 16
 LABEL_LENGTH = 8
+PICTURE = re.compile(r"([A-Za-z0-9+/]{86}==)?")
 
 
 class Entry(NamedTuple):
-    """`frame` and `label` start the content hashes. `classes` counts the classes there were when `label` was new."""
+    """`frame` and `label` start the content hashes. `classes` counts the classes there were when `label` was new.
+
+    `picture` is the frame at 8x8 gray pixels, in Base64, by which a copy is known once the frame itself is gone.
+    Format 1 has none.
+    """
 
     path: str
     frame: str
     split: str
     label: str
     classes: int
+    picture: str
 
 
 def read(path: Path) -> list[Entry]:
@@ -28,16 +35,18 @@ def read(path: Path) -> list[Entry]:
         return []
     remedy = f"Restore it with `git checkout {path}`, or deal afresh with `botsight resplit`."
     try:
-        reader = csv.DictReader(io.StringIO(decode_text(path.read_bytes()), newline=""))
+        reader = csv.reader(io.StringIO(decode_text(path.read_bytes()), newline=""))
         entries = []
-        for row in reader:
-            refuse_newer(path, int(row["format"]), FORMAT)
-            if row["split"] not in ("train", "valid") or len(row["frame"]) != ID_LENGTH:
+        # A merge of two formats leaves both headers, and rows of both kinds.
+        for version, *row in (row for row in reader if row and row[0] != "format"):
+            refuse_newer(path, int(version), FORMAT)
+            name, frame, split, label, classes, picture = [*row, ""] if version == "1" else row
+            if split not in ("train", "valid") or len(frame) != ID_LENGTH or not PICTURE.fullmatch(picture):
                 raise ValueError
-            entries.append(Entry(row["path"], row["frame"], row["split"], row["label"], int(row["classes"])))
+            entries.append(Entry(name, frame, split, label, int(classes), picture))
     except UnicodeDecodeError:
         raise BotsightError(f"{path} is not UTF-8 text. {remedy}") from None
-    except (KeyError, TypeError, ValueError, csv.Error):
+    except (ValueError, csv.Error):
         raise BotsightError(f"{path}, line {reader.line_num}, is not a split record's row. {remedy}") from None
     return entries
 

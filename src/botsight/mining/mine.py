@@ -20,6 +20,7 @@ from botsight.data import capture_time, proposal
 from botsight.data.adapt import JPEG
 from botsight.data.listing import split_name
 from botsight.data.neighbours import recording_numbers
+from botsight.data.origin import Origin, recording_id, tagged_stem
 from botsight.data.shards import Place
 from botsight.data.source import Source
 from botsight.deploy import footage
@@ -43,7 +44,7 @@ def _look(detector: Detector, places: list[Place], label: str) -> list[Look]:
     return list(tqdm(looks, label, len(places), delay=2, mininterval=1))
 
 
-def choose(detector: Detector, new: pool.Adapted, known: pool.Adapted, wanted: int) -> pd.DataFrame:
+def choose(detector: Detector, root: Path, new: pool.Adapted, known: pool.Adapted, wanted: int) -> pd.DataFrame:
     """The picked rows of `new.frames`, best first, with what speaks for each and the model's `candidates`."""
     looks = _look(detector, new.places, "looking at the footage")
     learnt = known.frames[known.frames.learnt].sort_values("hash").index[:MOST_LEARNT]
@@ -51,7 +52,7 @@ def choose(detector: Detector, new: pool.Adapted, known: pool.Adapted, wanted: i
     scenes, familiar_scenes = ranking.standardised(looks, familiar)
     unfamiliar = ranking.novelty(scenes, familiar_scenes)
     signals = ranking.signals(looks, recording_numbers(new.frames), unfamiliar, detector.threshold)
-    barred = pool.beside_test(new.frames, known.frames, settings.load(settings.Split).guard_seconds)
+    barred = pool.beside_held_out(root, new, known, detector.description.camera)
     twins = pool.Twins(new, known, settings.load(settings.Dedupe).tolerance)
     order = ranking.varied(
         ranking.worth(signals), scenes, lambda row, picked: not (barred[row] or twins.is_twin(row, picked))
@@ -69,10 +70,13 @@ def _image(source: Source, *, gray: bool) -> tuple[str, bytes]:
 
 
 def _stem(frame: Any) -> str:
-    """Its path under the footage. The capture time goes into the name, so that `split` can still guard by it."""
-    folder, stem = frame.path.rpartition("/")[::2] if frame.number >= 0 else split_name(frame.path)[:2]
-    if not np.isnan(frame.time) and capture_time.from_name(stem) != frame.time:
-        stem = f"{datetime.fromtimestamp(frame.time, UTC):%Y%m%d_%H%M%S.%f}"[:-3] + f"_{stem}"
+    """Its path under the footage. Its recording and time go into the name, so that `split` can still guard by them."""
+    folder, stem, _ = split_name(frame.path)
+    time = None if np.isnan(frame.time) else frame.time
+    if frame.number >= 0:
+        stem = tagged_stem(Origin(recording_id(frame.file_hash, frame.topic), frame.number, frame.elapsed), time)
+    elif time is not None and capture_time.from_name(stem) != time:
+        stem = f"{datetime.fromtimestamp(time, UTC):%Y%m%d_%H%M%S.%f}"[:-3] + f"_{stem}"
     return "/".join([*folder.split("/")[1:], stem])
 
 
@@ -133,7 +137,7 @@ def mine(path: Path, wanted: int, fps: float, topics: tuple[str, ...]) -> None:
             raise BotsightError(f"Nothing in {path} could be read:{faults}")
         if faults:
             log.warning("Note: %d could not be read:%s", len(new.faults), faults)
-        picks = choose(detector, new, known, wanted)
+        picks = choose(detector, path.parent, new, known, wanted)
     if not len(picks):
         raise BotsightError(f"Every frame of {path} is held already, or is a twin or neighbour of one that is.")
     _write(folder := _free_folder(path.name if path.is_dir() else path.stem), path.parent, picks, detector)

@@ -9,9 +9,10 @@ import pandas as pd
 
 from botsight import paths, settings, tables
 from botsight.camera import Camera
-from botsight.data import seal, shards, twins
+from botsight.data import moments, seal, shards, split_record, twins
 from botsight.data.adapt import adapt
 from botsight.data.convert import BOXES, convert
+from botsight.data.copies import Pictures
 from botsight.data.dedupe import thumbnails_of
 from botsight.data.ingest import Inventory, frame_table
 from botsight.data.listing import IMAGE_SUFFIXES, list_files, split_name
@@ -59,21 +60,30 @@ def held() -> pd.DataFrame:
     return frames.assign(status="ok", learnt=frames.learnt & (frames.source != "test"))
 
 
-def beside_test(new: pd.DataFrame, known: pd.DataFrame, guard_seconds: float) -> Array:
-    """Frames that `split` would keep out of training: taken within the guard gap of a test frame, or in its file."""
+def beside_held_out(root: Path, new: Adapted, known: Adapted, camera: Camera) -> Array:
+    """Which new frames lie within the guard gap of a valid or test frame, or in a recording under `data/raw/test`.
 
-    def near(moments: pd.Series, sealed: pd.Series) -> Array:
-        line = np.sort(sealed.dropna())
-        return np.asarray(
-            np.searchsorted(line, moments - guard_seconds) < np.searchsorted(line, moments + guard_seconds, "right")
-        )
-
-    test = known[known.source == "test"]
-    barred = near(new.time, test.time)
-    for file_hash, sealed in test[test.number >= 0].groupby("file_hash"):
-        whole = sealed.path.str.startswith("test/").any()
-        barred |= (new.file_hash == file_hash).to_numpy() & (whole | near(new.elapsed, sealed.elapsed))
-    return barred
+    As failure frames, they would be kept out of training or cost valid its frames.
+    """
+    guard, tolerance = settings.load(settings.Split).guard_seconds, settings.load(settings.Dedupe).tolerance
+    valid = {entry.frame for entry in split_record.read(paths.SPLIT_RECORD) if entry.split == "valid"}
+    held_out = known.frames[
+        (known.frames.source == "test") | known.frames.hash.str[: split_record.ID_LENGTH].isin(valid)
+    ]
+    # The new recordings and the held ones are searched alike, for the frames of both. Rows stand in for paths.
+    both = pd.concat([new.frames.assign(file=f"{root.as_posix()}/" + new.frames.file), held_out], ignore_index=True)
+    places = new.places + [known.places[row] for row in held_out.index]
+    named = both.assign(path=both.index.astype(str) + "/" + both.path)
+    taken = moments.find(Path(), named, named, Pictures(both, places, tolerance), camera)
+    taken["row"] = taken.path.str.partition("/")[0].astype(int) if len(taken) else []
+    on_the_clock = pd.DataFrame({"row": both.index, "recording": "", "elapsed": both.time}).dropna()
+    barred = np.zeros(len(both), bool)
+    for _, own in pd.concat([taken, on_the_clock]).groupby("recording"):
+        line = np.sort(own.elapsed[own.row >= len(new.frames)])
+        near = np.searchsorted(line, own.elapsed - guard) < np.searchsorted(line, own.elapsed + guard, "right")
+        barred[own.row[near]] = True
+    sealed_whole = held_out.file_hash[held_out.path.str.startswith("test/")]
+    return np.asarray(barred[: len(new.frames)] | new.frames.file_hash.isin(sealed_whole))
 
 
 class Twins:

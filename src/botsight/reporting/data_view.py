@@ -16,13 +16,15 @@ from botsight.reporting.pictures import Picture, pictures
 FATES = (*layout.SPLITS, "dropped", "rejected")
 SAMPLES_A_SPLIT = 8
 TWIN_PAIRS = 6
+CLOSEST_A_SPLIT = 3
+MOST_DOUBTED = 12
 MOST_ROWS = 200
 TIMELINE_CELLS = 240
 LOSSES = {
     "Rejected or unlabelled": ("faulty", "unknown class", "unlabelled", "proposal", "excluded"),
     "Near-duplicates": ("twin", "failure twin", "superseded"),
     "Twins of test frames": ("test twin",),
-    "Guard gaps": ("guard",),
+    "Guard gaps and copies": ("guard",),
 }
 
 
@@ -33,6 +35,16 @@ class Strip:
     session: str
     frames: int
     runs: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class ClosePair:
+    """A valid or test frame beside the training picture that is most like it. `likeness` is their correlation."""
+
+    split: str
+    held: Picture
+    trained: Picture
+    likeness: float
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,8 @@ class DataView:
     timeline: list[Strip]
     samples: dict[str, list[Picture]]
     twins: list[tuple[Picture, Picture, str]]
+    closest: list[ClosePair]
+    doubted: list[Picture]
     rejected: list[tuple[str, str]]
 
 
@@ -63,7 +77,9 @@ def _samples(frames: pd.DataFrame) -> pd.DataFrame:
 
 
 def _strip(session: str, frames: pd.DataFrame) -> Strip:
-    cells = _spread(frames, TIMELINE_CELLS).split.tolist()
+    # Where the pictures gave the order, it is not that of the table.
+    ordered = frames.iloc[np.argsort(frames.place.where(frames.place >= 0).ffill().fillna(-1), kind="stable")]
+    cells = _spread(ordered, TIMELINE_CELLS).split.tolist()
     return Strip(session, len(frames), [(fate, len(list(run))) for fate, run in groupby(cells)])
 
 
@@ -79,6 +95,10 @@ def describe(
     dropped = _spread(frames[(frames.split == "dropped") & (frames.status != "guard")], TWIN_PAIRS)
     rejected, training = frames[frames.split == "rejected"], frames[frames.split == "train"]
     sessions = list(frames.groupby("session", sort=False))
+    by_likeness = frames[frames.nearest != ""].sort_values("likeness", ascending=False, kind="stable")
+    close = by_likeness.drop_duplicates(["split", "nearest"]).groupby("split").head(CLOSEST_A_SPLIT)
+    in_doubt = tuple(item for finding in findings if finding.code == "rotation-doubt" for item in finding.items)
+    doubted = frames[frames.path.isin({item.partition(": ")[0] for item in in_doubt}) & (frames.place >= 0)]
     return DataView(
         camera=Camera.read(adapted),
         synthetic=bool(frames.session.str.contains(f"/{layout.SYNTHETIC}", regex=False).any()),
@@ -93,5 +113,7 @@ def describe(
         timeline=[_strip(session, own) for session, own in sessions[:MOST_ROWS]],
         samples={name: show(_samples(frames[frames.split == name])) for name in layout.SPLITS},
         twins=list(zip(show(dropped), show(by_path.loc[dropped.twin_of]), dropped.reason, strict=True)),
+        closest=list(map(ClosePair, close.split, show(close), show(by_path.loc[close.nearest]), close.likeness)),
+        doubted=show(_spread(doubted, MOST_DOUBTED)),
         rejected=list(zip(rejected.path[:MOST_ROWS], rejected.reason[:MOST_ROWS], strict=True)),
     )

@@ -1,0 +1,139 @@
+"""Where in another sequence a frame belongs, for one that was cut out of it: by its number, or by its picture.
+
+An anchor says that a frame was taken beside a host frame, and so beside the host's neighbours too.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from botsight.data import search
+from botsight.data.frame_numbers import NO_NUMBER
+from botsight.data.search import NOBODY
+from botsight.data.sequences import SAME_SCENE, is_footage, steps
+from botsight.geometry import Array
+
+CANDIDATES = 4
+# The pace of a sequence is its median step among this many frames. A step of several times the pace is a cut.
+PACE_FRAMES = 15
+CUT = 3.5
+# A sequence with steps this many times another's may be single frames picked from it.
+SPARSER = 1.5
+SLACK = 1.1
+# A frame number is sought this many of the host's steps beyond its last frame.
+NUMBER_REACH = 5
+# A frame number that more frames have than this says nothing about where one of them is from.
+MOST_NAMESAKES = 200
+
+
+def _paces_and_gaps(frames: pd.DataFrame, appearances: Array) -> tuple[Array, Array]:
+    """For each frame its sequence's pace there, and the longer step beside it. Both are 0 in what is no footage."""
+    pace, gap = np.zeros((2, len(frames)))
+    filmed = (frames.ordered_by != "nothing").to_numpy()
+    for rows in frames.groupby("sequence").indices.values():
+        if filmed[rows[0]] and is_footage(appearances[rows]):
+            own = steps(appearances[rows]).clip(1)
+            padded = np.pad(own, (PACE_FRAMES // 2 + 1, PACE_FRAMES // 2), "reflect")
+            pace[rows] = np.median(np.lib.stride_tricks.sliding_window_view(padded, PACE_FRAMES), axis=1)
+            gap[rows] = np.maximum([2 * own[0], *own], [*own, 2 * own[-1]])
+    return pace, gap
+
+
+def _fit(distance: Array, pace: Array, gap: Array) -> Array:
+    """Whether a step of this length would fit into footage with that pace and gap."""
+    return np.asarray(distance <= np.where(pace > 0, np.minimum(SLACK * gap, CUT * pace), SAME_SCENE))
+
+
+def _within_sequences(frames: pd.DataFrame, appearances: Array, pace: Array, gap: Array) -> Iterator[Array]:
+    """The path through a sequence's pictures may have passed a frame by, or have been cut and joined wrongly."""
+    recovered = (frames.ordered_by == "pictures").to_numpy()
+    for own in frames.groupby("sequence").indices.values():
+        if recovered[own[0]]:
+            found, distances = search.nearest(appearances[own], appearances[own], CANDIDATES, (own, own))
+            rows, ranks = np.nonzero(found != NOBODY)
+            a, b = own[rows], own[found[rows, ranks]]
+            yield np.column_stack([a, b])[(np.abs(a - b) > 2) & _fit(distances[rows, ranks], pace[a], gap[a])]
+
+
+def _mutually_nearest(appearances: Array, labels: Array) -> tuple[Array, Array, Array]:
+    """Rows with different labels that are each among the other's nearest, and their distance."""
+    found, distances = search.nearest(appearances, appearances, CANDIDATES, (labels, labels))
+    rows, ranks = np.nonzero((found[found] == np.arange(len(found))[:, None, None]).any(2) & (found != NOBODY))
+    return rows, found[rows, ranks], distances[rows, ranks]
+
+
+def by_picture(frames: pd.DataFrame, appearances: Array) -> Array:
+    """Pairs of rows whose pictures fit together as well as the steps of their own sequences do.
+
+    Another drive through the same place looks alike too. But it has a clock or numbers of its own, or else its frames
+    follow each other more closely than they follow ours. `frames` is sorted by `place`.
+    """
+    sequence, test = frames.sequence.to_numpy(), (frames.source == "test").to_numpy()
+    untimed = (frames.time.isna() & (frames.number < 0)).to_numpy()
+    if not untimed.any():
+        return np.empty((0, 2), int)
+    pace, gap = _paces_and_gaps(frames, appearances)
+    at_an_end = (sequence != np.roll(sequence, 1)) | (sequence != np.roll(sequence, -1))
+    unplaced = (frames.ordered_by == "pictures").to_numpy() | at_an_end | (pace == 0)
+    pairs = [np.empty((0, 2), int), *_within_sequences(frames, appearances, pace, gap)]
+    # The test set gets a search of its own, in which no other sequence competes.
+    for labels in (each for each in (sequence, test) if len(set(each)) > 1):
+        a, b, distance = _mutually_nearest(appearances, labels)
+        loose = untimed[a] & (unplaced[a] | ((pace[b] > 0) & (pace[a] > SPARSER * pace[b])))
+        fits = _fit(distance, np.maximum(pace[a], pace[b]), np.maximum(gap[a], gap[b]))
+        # A lone test frame has no steps of its own to go by, so all that could be its neighbours are taken for them.
+        lone = test[a] & (pace[a] == 0) & (distance <= CUT * pace[b])
+        pairs.append(np.column_stack([a, b])[loose & (fits | lone)])
+    return np.vstack(pairs)
+
+
+def _lacking(numbers: list[int]) -> Iterator[tuple[int, int, bool]]:
+    """The stretches of numbers that a sequence lacks. Each runs from a number that it has to the farthest that counts
+    as beside it, and may be a hole in a run that is otherwise whole."""
+    reach = NUMBER_REACH * (int(np.median(np.diff(numbers))) if len(numbers) > 1 else 1)
+    whole = len(numbers) > 2 * NUMBER_REACH and 2 * len(numbers) > numbers[-1] - numbers[0]
+    yield numbers[0], numbers[0] - reach, False
+    yield numbers[-1], numbers[-1] + reach, False
+    for before, after in pairwise(numbers):
+        if after - before > 1:
+            yield before, min(after - 1, before + reach), whole
+            yield after, max(before + 1, after - reach), whole
+
+
+def by_number(frames: pd.DataFrame, appearances: Array, everything: pd.DataFrame) -> Array:
+    """Pairs of rows, where a frame has a number that another sequence with the same kind of names lacks.
+
+    Every drive counts from 0, so the number must fill a hole in that sequence, or the scene must be the same. And a
+    session that has the host's number too is another drive. `everything` also has the frames that were left out.
+    """
+    named = np.flatnonzero(frames.time.isna() & (frames.number < 0) & (frames.counter != NO_NUMBER))
+    columns = [frames[column].iloc[named].tolist() for column in ("series", "counter", "session", "ordered_by")]
+    in_order = everything[everything.source != "failures"]
+    held = set(zip(in_order.session.tolist(), in_order.series.tolist(), in_order.counter.tolist(), strict=True))
+    by_series: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    hosts: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+    for row, series, number, session, ordered_by in zip(named.tolist(), *columns, strict=True):
+        if ordered_by == "names":
+            hosts[session, series][number] = row
+        if ordered_by != "pictures":
+            by_series[series].append((number, row, session if ordered_by == "names" else f"{row}"))
+    for members in by_series.values():
+        members.sort()
+    pairs = []
+    for (session, series), rows in hosts.items():
+        members = by_series[series]
+        for beside, farthest, hole in _lacking(sorted(rows)):
+            start = bisect_left(members, (min(beside + 1, farthest),))
+            end = bisect_left(members, (max(beside - 1, farthest) + 1,))
+            near = members[start:end] if end - start <= MOST_NAMESAKES else []
+            # Of each session only the nearest frame, since its own order takes care of the rest.
+            for number, guest, own in {each[2]: each for each in (near[::-1] if farthest > beside else near)}.values():
+                if (session, series, number) in held or (own, series, beside) in held:
+                    continue
+                if hole or np.linalg.norm(appearances[guest] - appearances[rows[beside]]) < SAME_SCENE:
+                    pairs.append((guest, rows[beside]))
+    return np.array(pairs, int).reshape(-1, 2)

@@ -1,0 +1,89 @@
+"""Picture groups: the frames that are copies of one picture, whatever their names and labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from botsight.data import twins
+from botsight.data.copies import Candidate, Pictures
+from botsight.data.frame_numbers import ROBOFLOW
+from botsight.data.listing import split_name
+from botsight.data.sequences import SAME_SCENE
+from botsight.geometry import Array
+
+# In a slow pan each frame is a copy of the next. So a group ends this many links from its first frame.
+LONGEST_CHAIN = 3
+
+Pair = tuple[int, int]
+
+
+def verified_copies(frames: pd.DataFrame, pictures: Pictures, rows: Array) -> list[Pair]:
+    """The copies among `rows`: within each sequence, between sequences, and of test frames.
+
+    These are three searches, since the nearly equal frames of one sequence would hide a copy that lies elsewhere.
+    """
+    sequence, test = frames.sequence.to_numpy(), (frames.source == "test").to_numpy()
+    shape, brightness = (frames.window_width / frames.window_height).to_numpy(), frames.brightness.to_numpy()
+    # Within a sequence, twins were already sought, so only an altered copy is news.
+    altered = [
+        Candidate(a, b, turn)
+        for a, b, turn in pictures.propose(rows, rows, np.arange(len(frames)))
+        if sequence[a] == sequence[b]
+        and (turn != 1 or shape[a] != shape[b] or abs(brightness[a] - brightness[b]) > twins.EXPOSURE)
+    ]
+    found = pictures.verified(altered, pictures.tolerance) + pictures.copies(rows, rows, sequence)
+    return found + pictures.copies(rows[~test[rows]], rows[test[rows]])
+
+
+def sharing(keys: Iterable[tuple[int, object]]) -> list[Pair]:
+    """Links each row to the first that has its key."""
+    first: dict[object, int] = {}
+    return [(first[key], row) for row, key in keys if first.setdefault(key, row) != row]
+
+
+def augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
+    """Roboflow calls the copies that it makes of `x.jpg`, cropped or rotated too, `x_jpg.rf.<hash>.jpg`.
+
+    Two drives may both have had a `frame_0001.jpg`, so in another session the scene must be the same as well.
+    """
+    if not frames.path.str.contains(".rf.", regex=False).any():
+        return []
+    sessions, namesakes = frames.session.tolist(), defaultdict(list)
+    for row, path in enumerate(frames.path.tolist()):
+        original, augmented = ROBOFLOW.subn("", split_name(path)[1])
+        namesakes[original].append((row, augmented))
+    pairs = []
+    for members in namesakes.values():
+        pairs += sharing((row, sessions[row]) for row, augmented in members if augmented)
+        rows = np.array([row for row, _ in members])
+        for row in (row for row, augmented in members if augmented):
+            others = rows[[sessions[other] != sessions[row] for other in rows]]
+            distances = np.linalg.norm(appearances[others] - appearances[row], axis=1)
+            pairs += [(row, int(others[distances.argmin()]))] if len(others) and distances.min() < SAME_SCENE else []
+    return pairs
+
+
+def components(count: int, same: list[Pair], alike: list[Pair]) -> Array:
+    """For each row, the first row of its group. `same` links always join, and `alike` links up to `LONGEST_CHAIN`."""
+    links: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for length, pairs in enumerate((same, alike)):
+        for a, b in pairs:
+            links[a].append((b, length))
+            links[b].append((a, length))
+    first = np.arange(count)
+    reached: set[int] = set()
+    for start in sorted(links):
+        layer = [start]
+        for _ in range(LONGEST_CHAIN + 1):
+            further = []
+            # The layer grows while it is gone through, by the links that cost nothing.
+            for row in layer:
+                if row not in reached:
+                    reached.add(row)
+                    first[row] = start
+                    layer += [other for other, length in links[row] if not length]
+                    further += [other for other, length in links[row] if length]
+            layer = further
+    return first

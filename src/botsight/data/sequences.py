@@ -1,0 +1,112 @@
+"""The order in which frames were taken. Clocks and frame numbers give it where they can, and else the pictures do."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from botsight.data import search
+from botsight.data.frame_numbers import NO_NUMBER
+from botsight.data.search import NOBODY
+from botsight.geometry import Array
+
+# Two pictures whose appearances are nearer than this show one scene. Steps in a drive mostly are, and photos seldom.
+SAME_SCENE = 220
+# Fewer frames than this cannot show that their numbers were shuffled.
+ENOUGH_FRAMES = 12
+SAMPLE = 64
+CHOICES = 4
+LEAST_PROGRESS = 0.02
+
+
+def steps(appearances: Array) -> Array:
+    """How far each picture is from the next."""
+    return np.asarray(np.linalg.norm(np.diff(appearances, axis=0).astype(float), axis=1))
+
+
+def _usual_nearest(appearances: Array) -> float:
+    """How far from a picture the one most like it usually is."""
+    rows = np.arange(len(appearances))
+    some = rows[:: 1 + len(rows) // SAMPLE]
+    return float(np.median(search.nearest_of_all(appearances[some], appearances, 1, (some, rows))[1]))
+
+
+def is_footage(appearances: Array) -> bool:
+    """Whether most of these pictures have another of the same scene, as a drive's do and a collection's do not."""
+    return len(appearances) > 2 and _usual_nearest(appearances) < SAME_SCENE
+
+
+def _is_shuffled(appearances: Array) -> bool:
+    """Whether these are frames of a drive in an order that is no better than chance."""
+    if len(appearances) < ENOUGH_FRAMES:
+        return False
+    usual = np.median(steps(appearances))
+    by_chance = np.median(steps(appearances[np.random.default_rng(0).permutation(len(appearances))]))
+    return bool(usual > 0.8 * by_chance and _usual_nearest(appearances) < min(SAME_SCENE, usual / 2))
+
+
+def shortest_path(appearances: Array) -> Array:
+    """An order with small steps. The nearest loose ends are tied together until one chain is left."""
+    count = len(appearances)
+    ties: list[list[int]] = [[] for _ in range(count)]
+    chains = DisjointSet(range(count))
+
+    def tie(pairs: Iterable[list[int]]) -> None:
+        for a, b in pairs:
+            if len(ties[a]) < 2 and len(ties[b]) < 2 and chains.merge(a, b):
+                ties[a].append(b)
+                ties[b].append(a)
+
+    while (before := chains.n_subsets) > 1:
+        ends = np.array([row for row in range(count) if len(ties[row]) < 2])
+        labels = np.array([chains[row] for row in ends.tolist()])
+        found, distances = search.nearest(appearances[ends], appearances[ends], CHOICES, (labels, labels))
+        # A longer tie could pass over a shorter one that was not among the choices, so it waits for the next round.
+        longest = np.quantile(distances[:, -1], 0.5, method="higher")
+        rows, ranks = np.nonzero((distances <= longest) & (found != NOBODY))
+        tie(
+            ends[np.column_stack([rows, found[rows, ranks]])][
+                np.argsort(distances[rows, ranks], kind="stable")
+            ].tolist()
+        )
+        # Many equal pictures all choose the same few partners, and would take a round each.
+        if before - chains.n_subsets < LEAST_PROGRESS * before:
+            tie(np.column_stack([ends[:-1], ends[1:]]).tolist())
+    path = [next(row for row in range(count) if len(ties[row]) < 2)]
+    while len(path) < count:
+        path.append(next(row for row in ties[path[-1]] if row not in path[-2:]))
+    return np.array(path)
+
+
+def in_sequence(frames: pd.DataFrame, appearances: Array) -> pd.DataFrame:
+    """For frames in the order of their names, the columns `sequence`, `place`, `ordered_by` and `new_scene`.
+
+    A session's timed or numbered frames are one sequence, and those that only their pictures can order are another.
+    `place` sorts all frames by sequence and then by time. A failure batch is picked by hand, and has no order.
+    """
+    sequence, order = np.zeros(len(frames), int), list[Array]()
+    ordered_by = np.full(len(frames), "pictures", object)
+    timed = (frames.time.notna() | (frames.number >= 0)).to_numpy()
+    counted, sources = timed | (frames.counter != NO_NUMBER).to_numpy(), frames.source.to_numpy(object)
+    for rows in frames.groupby("session", sort=False).indices.values():
+        named, unnamed = rows[counted[rows]], rows[~counted[rows]]
+        if sources[rows[0]] == "failures":
+            named, unnamed, ordered_by[rows] = rows, rows[:0], "nothing"
+        elif timed[named].all():
+            ordered_by[named] = "clock"
+        elif _is_shuffled(appearances[named]):
+            named, unnamed = rows[:0], rows
+        else:
+            ordered_by[named] = "names"
+        if len(unnamed):
+            # By content, so that the names play no part at all.
+            unnamed = unnamed[np.argsort(frames.pixel_hash.iloc[unnamed].to_numpy(object), kind="stable")]
+            unnamed = unnamed[shortest_path(appearances[unnamed])]
+        for members in filter(len, (named, unnamed)):
+            sequence[members] = len(order)
+            order.append(members)
+    line = np.concatenate([*order, np.empty(0, int)])
+    place = np.argsort(line)
+    new_scene = np.append(np.inf, steps(appearances[line]))[place] >= SAME_SCENE
+    return frames.assign(sequence=sequence, place=place, ordered_by=pd.array(ordered_by, "str"), new_scene=new_scene)
