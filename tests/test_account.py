@@ -33,6 +33,8 @@ UNREAD = {
     "layout.xml": "<View/>",
     "weights.bin": "?",
     "more.zip": "PK",
+    "license_plates.csv": "plate,owner",
+    "seen.txt": "disc f0.png",
 }
 
 
@@ -45,7 +47,7 @@ def test_notes_are_known_and_all_else_is_named(ws, task):
     named = [item.partition(": ")[0] for item in ws.findings()["unread"]]
     assert named == sorted([*(f"robot/s/{name}" for name in UNREAD), "x.csv"])
     account = pd.read_csv(ws / "data/interim/convert/files.csv").set_index("path").role
-    assert account.value_counts().to_dict() == {"unread": 10, "note": 6, "frame": 1, "labels": 1, "excluded": 1}
+    assert account.value_counts().to_dict() == {"unread": 12, "note": 6, "frame": 1, "labels": 1, "excluded": 1}
     assert account["data/raw/robot/s/imu.log"] == "excluded"
 
 

@@ -89,6 +89,12 @@ def test_a_box_deleted_in_label_studio_overrules_its_proposal(ws, write):
     assert read({"x.json": write({f"{stem}.png": []})}, [stem]).labels == {f"robot/s/{stem}.png": []}
 
 
+def test_a_damaged_cell_of_label_studios_csv_is_no_background(ws):
+    text = exports.studio_csv({"a.png": [BOX], "b.png": [BOX]})
+    assert read({"x.csv": text.replace('"[{', '" [{', 1)}, "ab").labels[A] == [BOX]
+    assert "not valid JSON" in read({"x.csv": text.replace('"[{', '"see [{', 1)}, "ab").strays("broken")[0]
+
+
 def test_choices_are_classes_to_a_classifier_and_no_backgrounds_to_a_detector(ws):
     files = {
         "x.json": [studio_task("a.png", {"choices": ["square"]})],

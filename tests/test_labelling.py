@@ -56,7 +56,13 @@ def test_clicks_outlast_a_kill_and_become_labels(ws, desk):
             expect(page.locator("#image")).to_have_text(NAMES[2])
             page.keyboard.press("s")
             expect(page.locator("#ask")).to_have_text("All done")
-    assert ws.stages()["failures/s/f10.png"]["reason"].startswith("unlabelled")
+            assert ws.stages()["failures/s/f10.png"]["reason"].startswith("unlabelled")
+            page.keyboard.press("u")
+            expect(page.locator("#count")).to_have_text("2 of 3 saved")
+            page.keyboard.press("n")
+            expect(page.locator("#ask")).to_have_text("All done")
+    ws.stages()
+    assert len(ws.result("failures/s/f10.png")[1]) == 0
     points = [ws.result(f"failures/s/{name}")[1][0, 1:3].tolist() for name in NAMES[:2]]
     assert points == [pytest.approx([32, 24], abs=0.3), pytest.approx([64, 24], abs=0.3)]
 

@@ -51,6 +51,7 @@ KEYPOINT = {"x": 25, "y": 50, "width": 0.3, "keypointlabels": ["ball"]}
     "files",
     [
         {"labels_track.csv": "ball,64,96,a.png,256,192\n"},
+        {"labels_track.csv": "ball;32,0;48;a.png;128;96;;\r\n"},
         {"x.json": [exports.studio_task("a.png", KEYPOINT)]},
         {"x.xml": '<annotations><image name="a.png"><points label="ball" points="32,48"/></image></annotations>'},
         {"x.json": {"a": {"filename": "a.png", "regions": [VIA_POINT]}}},

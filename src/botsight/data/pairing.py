@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import unquote
 
 from botsight.data import video
 from botsight.data.folder_names import Nearness, fold, full_name, named_for_another, nearness, without_tool_words, words
@@ -86,8 +86,8 @@ def _label_keys(name: str) -> list[str]:
 def _path_in(entry: str) -> list[str]:
     """The folders and the name in a path of any system, or in an address that Label Studio serves."""
     if re.match(r"https?://|/data/(upload|local-files)/", entry):
-        address = urlsplit(entry.partition("://")[2] or entry)
-        entry = parse_qs(address.query).get("d", [unquote(address.path)])[0]
+        address, _, query = entry.partition("?")
+        entry = unquote(query[2:] if query.startswith("d=") else address)
     return re.sub(r"^.*\bupload/[0-9]+/", "", entry.replace("\\", "/")).removeprefix("./").strip("/").split("/")
 
 

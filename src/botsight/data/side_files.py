@@ -14,8 +14,8 @@ from botsight.errors import FileFault
 
 MAX_MB = 16
 NOTE_NAME = re.compile(
-    r"(readme|licen[cs]e|copying|notice|citation|changelog|authors)([-_. ].*)?|notes?\.(txt|json)|metadata\.yaml"
-    r"|.*\.(md|rst|pdf|docx?|odt|aae|xmp|thm|pbtxt|dvc)|obj\.data"
+    r"(readme(\.\w+)?|licen[cs]e(-\w+)?|copying|notice|changelog|authors)(\.txt)?|notes?\.(txt|json)|metadata\.yaml"
+    r"|.*\.(md|rst|pdf|docx?|odt|aae|xmp|thm|pbtxt|dvc|cff)|obj\.data"
 )
 SPLIT_LIST = re.compile(r"(train|val|valid|trainval|test|default)\.txt")
 # Datumaro's labelmap.txt gives each class a colour for its masks.
@@ -44,10 +44,14 @@ def text_role(job: tuple[Path, str]) -> tuple[Role, str]:
     with suppress(FileFault):
         data = limited_bytes(path, content_hash, MAX_MB)
         lines = [text for line in text_of(data).splitlines() if (text := line.strip()) and not text.startswith("#")]
-        stems = SPLIT_LIST.fullmatch(path.name.lower()) and not any(re.search(r"[\s,;]", line) for line in lines)
-        if stems or (
-            lines and all(map(names_an_image, lines)) and not any(re.search("[,;\t]", each) for each in lines)
-        ):
+        # A line of several words may hold a label. Only a split's list is trusted to have spaces in its paths.
+        one_word = not any(re.search(r"[\s,;]", line) for line in lines)
+        signs = [
+            one_word,
+            bool(lines) and all(map(names_an_image, lines)),
+            bool(SPLIT_LIST.fullmatch(path.name.lower())),
+        ]
+        if sum(signs) >= 2:
             return Role.NOTE, "a list of images"
         if lines and all(map(COLOURED_CLASS.fullmatch, lines)):
             return Role.NOTE, "the colours of classes"

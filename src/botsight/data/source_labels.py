@@ -139,7 +139,11 @@ class SourceLabels:
         self.roles |= {file: read[key] for file, key in texts.items()}
 
     def _pair_tables(self, files: list[str]) -> None:
-        files = [file for file in files if self.roles[file][0] != Role.NOTE and table.may_be_one(file)]
+        files = [
+            file
+            for file in files
+            if table.may_be_one(file) and (self.files[file].kind == "table" or self.roles[file][0] != Role.NOTE)
+        ]
         for file, rows in table.read_all(self.raw, {file: self.files[file].hash for file in files}).items():
             if isinstance(rows, str):
                 self.table_faults[file] = rows

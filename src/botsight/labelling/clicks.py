@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+from botsight.data.formats.table import ABSENT
 from botsight.data.listing import IMAGE_SUFFIXES, list_files, natural_key, split_name
 from botsight.errors import BotsightError
 from botsight.files import decode_text, write_atomic
@@ -35,14 +36,10 @@ class Clicks:
         everything = ((frame, point) for frame in range(len(self.images)) for point in range(len(self.names)))
         return [(frame, point) for frame, point in everything if (self.images[frame], self.names[point]) not in given]
 
-    def add(self, frame: int, point: int, xy: tuple[float, float] | None) -> None:
+    def add(self, frame: int, point: int, xy: tuple[float, float] | None, *, absent: bool = False) -> None:
+        place = [f"{v:.1f}" for v in xy] if xy else [ABSENT if absent else "", ""]
         # With ./ before it, a spreadsheet does not take a name for a formula.
-        self._save(
-            [
-                *self.rows,
-                [f"./{self.images[frame]}", self.names[point], *([f"{v:.1f}" for v in xy] if xy else ["", ""])],
-            ]
-        )
+        self._save([*self.rows, [f"./{self.images[frame]}", self.names[point], *place]])
 
     def undo(self) -> None:
         self._save(self.rows[:-1])

@@ -78,8 +78,8 @@ class Desk:
             return
         if request["action"] == "undo":
             self.clicks.undo()
-        elif request["action"] == "skip":
-            self.clicks.add(now["frame"], now["point"], None)
+        elif request["action"] in ("skip", "absent"):
+            self.clicks.add(now["frame"], now["point"], None, absent=request["action"] == "absent")
         elif 0 <= request["x"] <= 1:
             self.clicks.add(now["frame"], now["point"], (request["x"] * now["size"][0], now["row"] * now["size"][1]))
 
@@ -144,6 +144,10 @@ def label(folder: Path, port: int, *, browser: bool) -> None:
     own = settings.load(settings.Convert)
     if own.task != "point":
         raise BotsightError("`botsight label` clicks points, for a workspace made with `--task point`.")
+    if not own.classes:
+        raise BotsightError(
+            f"Name the points to click in {paths.PARAMS} first, as in `classes: [line]` under `convert:`."
+        )
     paths.SCRATCH.mkdir(exist_ok=True)
     try:
         lock = FileLock(paths.SCRATCH / f"label-{digest(str(folder.resolve()))[:12]}.lock").acquire(blocking=False)

@@ -129,7 +129,7 @@ def text_of(data: bytes) -> str:
 
 def number(word: str | None, where: str) -> float:
     word = (word or "").strip()
-    if not NUMBER.fullmatch(word):
+    if not (word.isascii() and word.isdecimal()) and not NUMBER.fullmatch(word):
         raise FileFault(f"{where}: {word[:40]!r} is not a number")
     return float(word.replace(",", "."))
 

@@ -46,9 +46,12 @@ def first_line(lines: list[str], starts_the_table: Callable[[str], bool]) -> int
 def rows_from(lines: list[str], first: int) -> list[Row]:
     reader = csv.reader(lines[first:], delimiter=max(",;\t", key=lines[first].count), skipinitialspace=True)
     try:
-        return [(f"line {first + reader.line_num}", row) for row in reader if "".join(row).strip()]
+        rows = [(f"line {first + reader.line_num}", row) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         raise FileFault(f"line {first + reader.line_num}: {error}") from None
+    # A spreadsheet may end every line with empty columns.
+    width = max((place for _, row in rows for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return [(where, row[:width]) for where, row in rows]
 
 
 def as_records(rows: list[Row]) -> list[Record]:

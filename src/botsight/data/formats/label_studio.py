@@ -76,8 +76,12 @@ def _box(region: Value, where: str) -> Box:
         x, y = numbers([region["x"], region["y"]], where)
         return point_at(names[0], x / 100, y / 100, where)
     else:
-        return no_box(names[0], "brush stroke or a curve", where)
+        return no_box(names[0], "brush stroke, a curve or an unknown shape", where)
     return Box(names[0], (x1 / 100, y1 / 100, x2 / 100, y2 / 100), where)
+
+
+def _is_region(value: Value) -> bool:
+    return any(key in GEOMETRY or key.endswith("labels") for key in value)
 
 
 def _annotation(values: list[Value], where: str) -> Annotation | str:
@@ -87,7 +91,7 @@ def _annotation(values: list[Value], where: str) -> Annotation | str:
     try:
         with expecting(where):
             for value in values:
-                if not any(key in value for key in GEOMETRY):
+                if not _is_region(value):
                     tags += [
                         *map(str, value.get("choices", [])),
                         *(str(path[-1]) for path in value.get("taxonomy", [])),
@@ -121,7 +125,7 @@ def _short(item: dict[str, Any]) -> Iterator[list[Value]]:
     """JSON-MIN has the data, then `id`, then a key for each control, then `annotator`. A lone choice is plain text."""
     lists = [value if isinstance(value, list) else [value] for value in item.values()]
     values = [
-        each for value in lists for each in value if isinstance(each, dict) and {*GEOMETRY, "choices"} & set(each)
+        each for value in lists for each in value if isinstance(each, dict) and (_is_region(each) or "choices" in each)
     ]
     keys = list(item)
     controls = keys[keys.index("id") + 1 : keys.index("annotator")] if {"id", "annotator"} <= item.keys() else []
@@ -143,10 +147,9 @@ def _image(data: dict[str, Any], where: str) -> str:
 def _items(data: bytes) -> list[dict[str, Any]]:
     if (text := text_of(data)).lstrip().startswith(("[", "{")):
         return content if isinstance(content := parse_json(data), list) else [content]
-    return [
-        {key: parse_json(cell.encode()) if cell.startswith(("[{", '{"')) else cell for key, cell in row.items()}
-        for _, row in records_under(text, is_header)
-    ]
+    rows = [{key: cell.strip() for key, cell in row.items()} for _, row in records_under(text, is_header)]
+    of_regions = {key for row in rows for key, cell in row.items() if cell.startswith("[{")}
+    return [row | {key: parse_json(row[key].encode()) for key in of_regions if row.get(key)} for row in rows]
 
 
 def _meaning(annotation: Annotation | str) -> str:

@@ -84,7 +84,9 @@ def _of_value(value: Any, where: str) -> list[Cell]:
         # A lone number is a class to one task, and an x to the other.
         return [Cell(where, words[0], words[0] if NUMBER.fullmatch(words[0]) or words[0].lower() == ABSENT else "")]
     if len(words) % 2:
-        raise FileFault(f"{where} has {len(words)} values, which are neither one class nor pairs of x and y")
+        raise FileFault(
+            f"{where} has {len(words)} values, which are neither one class nor pairs of x and y; name the columns"
+        )
     return [Cell(where, "", x, y) for x, y in zip(words[::2], words[1::2], strict=True)]
 
 
@@ -94,7 +96,7 @@ def _is_one_hot(records: list[Record], image: str, *, plainly: bool) -> bool:
     if not titles or any(each.fullmatch(title) for title in titles for each in (LABEL_COLUMN, AXIS_COLUMN)):
         return False
     rows = [[cell_text(value) for title, value in record.items() if title != image] for _, record in records]
-    marks = all(value in ("0", "1", "0.0", "1.0") for row in rows for value in row)
+    marks = all(value in ("", "0", "1", "0.0", "1.0") for row in rows for value in row)
     return marks and len(titles) > 1 and (plainly or all(sum(map(is_true, row)) == 1 for row in rows))
 
 
@@ -137,10 +139,10 @@ def _of_csv(text: str, *, plainly: bool = False, of_classes: bool = False) -> Ta
     if rows and names_an_image(rows[0][1][0]):
         for where, row in rows:
             table[row[0].strip()] += _of_value(row[1:], where)
-    elif rows and _is_make_sense(rows[0][1]):
+    elif rows and names_an_image("".join(rows[0][1][3:4])) and any(_is_make_sense(row) for _, row in rows):
         for where, row in rows:
             if len(row) != 6:
-                raise FileFault(f"{where} is not a name, x, y, image, width and height, as the first line is")
+                raise FileFault(f"{where} is not a name, x, y, image, width and height, as the others are")
             name, x, y, image, width, height = map(str.strip, row)
             table[image].append(Cell(where, name, x, y, declared_size(width, height)))
     else:

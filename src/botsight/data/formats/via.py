@@ -28,7 +28,7 @@ UNNAMED = "region"
 
 
 def is_header(line: str) -> bool:
-    return "region_shape_attributes" in line.lower()
+    return "region_shape_attributes" in column(line)
 
 
 def _chosen(value: Any) -> list[str]:

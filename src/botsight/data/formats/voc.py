@@ -9,6 +9,8 @@ from botsight.errors import FileFault
 from botsight.geometry import Xyxy
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+# Zero bytes mean UTF-16, in which the other two would not be seen.
+UNUSUAL_TAGS = re.compile(rb"<[a-z0-9_.-]*[A-Z:]|xmlns|\0")
 
 
 def parse_xml(data: bytes) -> etree._Element:
@@ -21,7 +23,7 @@ def parse_xml(data: bytes) -> etree._Element:
     info = root.getroottree().docinfo
     if info.system_url or (info.internalDTD is not None and info.internalDTD.entities()):
         raise FileFault("XML that declares entities is refused; remove its DOCTYPE")
-    for element in root.iter(etree.Element):
+    for element in root.iter(etree.Element) if UNUSUAL_TAGS.search(data) else ():
         element.tag = element.tag.rpartition("}")[2].rpartition(":")[2].lower()
     return root
 
