@@ -1,5 +1,5 @@
 # Each stage reads its section of params.yaml, and a fingerprint of the library code that it runs.
-# `persist` outputs are updated in place, so that DVC does not hash their unchanged files again.
+# Every output is `persist`, so DVC deletes none. The stage clears its own, once it has moved a user's files to kept/.
 stages:
   ingest:
     cmd: python stages/ingest.py
@@ -14,7 +14,7 @@ stages:
       - ingest
       - stages/fingerprints.yaml: [ingest]
     outs:
-      - data/interim/ingest
+      - data/interim/ingest: {persist: true}
 
   convert:
     cmd: python stages/convert.py
@@ -25,7 +25,7 @@ stages:
       - convert
       - stages/fingerprints.yaml: [convert]
     outs:
-      - data/interim/convert
+      - data/interim/convert: {persist: true}
 
   adapt:
     cmd: python stages/adapt.py
@@ -47,7 +47,7 @@ stages:
       - dedupe
       - stages/fingerprints.yaml: [dedupe]
     outs:
-      - data/interim/dedupe
+      - data/interim/dedupe: {persist: true}
 
   validate:
     cmd: python stages/validate.py
@@ -61,7 +61,7 @@ stages:
       - convert.classes
       - stages/fingerprints.yaml: [validate]
     outs:
-      - data/interim/validate.json
+      - data/interim/validate.json: {persist: true}
 
   split:
     cmd: python stages/split.py
@@ -77,10 +77,10 @@ stages:
     outs:
       - data/splits.csv: {persist: true, cache: false}
       - data/dataset: {persist: true}
-      - data/interim/split
-      - data/interim/train
-      - data/interim/valid
-      - data/interim/test
+      - data/interim/split: {persist: true}
+      - data/interim/train: {persist: true}
+      - data/interim/valid: {persist: true}
+      - data/interim/test: {persist: true}
 
   train:
     cmd: python stages/train.py
@@ -93,11 +93,11 @@ stages:
       - train
       - stages/fingerprints.yaml: [train]
     outs:
-      - models/best.pt
-      - models/training.json
-      - reports/training
+      - models/best.pt: {persist: true}
+      - models/training.json: {persist: true}
+      - reports/training: {persist: true}
     plots:
-      - reports/plots/curves.csv: {cache: false, x: epoch}
+      - reports/plots/curves.csv: {persist: true, cache: false, x: epoch}
 
   calibrate:
     cmd: python stages/calibrate.py
@@ -109,13 +109,13 @@ stages:
       - calibrate
       - stages/fingerprints.yaml: [calibrate]
     outs:
-      - data/interim/valid_detections.parquet
-      - reports/scores/valid.json: {cache: false}
+      - data/interim/valid_detections.parquet: {persist: true}
+      - reports/scores/valid.json: {persist: true, cache: false}
     metrics:
-      - reports/valid.json: {cache: false}
+      - reports/valid.json: {persist: true, cache: false}
     plots:
-      - reports/plots/precision_recall.csv: {cache: false, x: recall, y: precision, title: Precision and recall on valid}
-      - reports/plots/confusion.json: {cache: false, template: stages/confusion.vega.json, x: predicted, y: actual}
+      - reports/plots/precision_recall.csv: {persist: true, cache: false, x: recall, y: precision, title: Precision and recall on valid}
+      - reports/plots/confusion.json: {persist: true, cache: false, template: stages/confusion.vega.json, x: predicted, y: actual}
 
   provenance:
     cmd: python stages/provenance.py
@@ -137,8 +137,8 @@ stages:
       - calibrate
       - stages/fingerprints.yaml: [ingest, convert, adapt, dedupe, validate, split, train, calibrate, provenance]
     outs:
-      - models/provenance.json: {cache: false}
-      - models/frames.csv: {cache: false}
+      - models/provenance.json: {persist: true, cache: false}
+      - models/frames.csv: {persist: true, cache: false}
 
   evaluate:
     cmd: python stages/evaluate.py
@@ -154,10 +154,10 @@ stages:
       - calibrate.nms_iou
       - stages/fingerprints.yaml: [evaluate]
     outs:
-      - data/interim/test_detections.parquet
-      - reports/scores/test.json: {cache: false}
+      - data/interim/test_detections.parquet: {persist: true}
+      - reports/scores/test.json: {persist: true, cache: false}
     metrics:
-      - reports/metrics.json: {cache: false}
+      - reports/metrics.json: {persist: true, cache: false}
 
   export:
     cmd: python stages/export.py
@@ -172,9 +172,9 @@ stages:
       - calibrate.nms_iou
       - stages/fingerprints.yaml: [export]
     outs:
-      - models/best.onnx
-      - models/formats
-      - reports/export.json
+      - models/best.onnx: {persist: true}
+      - models/formats: {persist: true}
+      - reports/export.json: {persist: true}
 
   recheck:
     cmd: python stages/recheck.py
@@ -186,7 +186,7 @@ stages:
     params:
       - stages/fingerprints.yaml: [recheck]
     outs:
-      - data/interim/suspects.parquet
+      - data/interim/suspects.parquet: {persist: true}
       - reports/scores/failures.json: {persist: true, cache: false}
 
   report:
@@ -211,5 +211,5 @@ stages:
       - report
       - stages/fingerprints.yaml: [report]
     outs:
-      - reports/report.html
-      - reports/report.md: {cache: false}
+      - reports/report.html: {persist: true}
+      - reports/report.md: {persist: true, cache: false}

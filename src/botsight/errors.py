@@ -1,5 +1,9 @@
 """The errors that users are meant to read."""
 
+from collections.abc import Sequence
+
+EXAMPLES = 3
+
 
 class BotsightError(Exception):
     """Stops a command. The message names the file, the value, the rule and the remedy; no traceback is shown."""
@@ -13,3 +17,8 @@ def refuse_newer(name: object, found: int, known: int) -> None:
     """A stored format from a later release is never guessed at."""
     if found > known:
         raise BotsightError(f"{name} has format {found}, from a newer botsight. Install that one.")
+
+
+def examples(items: Sequence[str]) -> str:
+    """The first few, for a message, and how many more there are."""
+    return ", ".join(items[:EXAMPLES]) + (f" and {len(items) - EXAMPLES} more" if len(items) > EXAMPLES else "")

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+
+# Each is told of a file's path and content just before it is written.
+BEFORE_WRITING: list[Callable[[Path, bytes], None]] = []
 
 
 def decode_text(data: bytes) -> str:
@@ -26,9 +29,12 @@ def write_atomic(path: Path, data: bytes | str, *, durable: bool = False) -> Non
     """`durable` also outlasts a power cut, at the cost of waiting for the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
+    data = data.encode() if isinstance(data, str) else data
+    for tell in BEFORE_WRITING:
+        tell(path, data)
     try:
         with partial.open("wb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
+            file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -48,18 +54,20 @@ def read_json(path: Path) -> Any:
 def sync_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
     """Make `folder` hold exactly `files`. Files that are already right stay untouched, so DVC does not hash them."""
     stale = {Path(parent, name) for parent, _, names in os.walk(folder) for name in names}
-    folders = set()
+    partials: dict[Path, Path] = {}
     for name, data in files:
         path = folder / name
         if path in stale:
             stale.remove(path)
             if path.read_bytes() == data:
                 continue
-            # It may be a link into DVC's cache, which must not be written through.
-            path.unlink()
-        if path.parent not in folders:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            folders.add(path.parent)
-        path.write_bytes(data)
+        if not (partial := partials.get(parent := path.parent)):
+            parent.mkdir(parents=True, exist_ok=True)
+            partial = partials[parent] = parent / ".next.partial"
+        for tell in BEFORE_WRITING:
+            tell(path, data)
+        # Renaming also leaves alone a link into DVC's cache, which must not be written through.
+        partial.write_bytes(data)
+        os.replace(partial, path)  # noqa: PTH105
     for path in stale:
-        path.unlink()
+        path.unlink(missing_ok=True)

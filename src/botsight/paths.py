@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+LOCK = Path("dvc.lock")
 FINGERPRINTS = Path("stages/fingerprints.yaml")
 
 RAW = Path("data/raw")
@@ -51,9 +52,12 @@ NOTEBOOK = Path("reports/sweep.md")
 NOTEBOOK_PLOT = Path("reports/sweep.png")
 PREDICTIONS = Path("predictions")
 MINED = Path("mined")
+# A user's files that lay where botsight writes. Only the user deletes them.
+KEPT = Path("kept")
 
 # Everything under here can be deleted at any time.
 SCRATCH = Path(".botsight")
+WRITTEN = SCRATCH / "written"
 # A sweep or the retraining flow runs in a clone, and shares these with the workspace that it was made from.
 ORIGIN = Path(os.environ.get("BOTSIGHT_ORIGIN", ""))
 CACHE = ORIGIN / SCRATCH / "cache"

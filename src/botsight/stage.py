@@ -5,12 +5,32 @@ from collections.abc import Callable
 
 from filelock import FileLock
 
-from botsight import fingerprint, paths, settings
+from botsight import dvc_store, fingerprint, outputs, paths, run_cache, settings
 from botsight.console import speaking
 from botsight.errors import BotsightError
 
 # A stage is short, and makes few cycles. Looking for them would take a fifth of its imports.
 gc.set_threshold(100_000)
+
+# A stage reads these before it writes them. `dataset.write` guards the data set itself.
+LEFT_TO_THE_STAGE = (paths.SPLIT_RECORD, paths.FAILURE_RECORD, paths.DATASET)
+# Updated in place, so that DVC does not hash its unchanged files again.
+NOT_CLEARED = (paths.ADAPTED,)
+RUN_CACHED = ("train", "export")
+
+
+def _replace_outputs(name: str, main: Callable[[], None]) -> None:
+    own = [output for output in outputs.by_stage()[name] if output not in LEFT_TO_THE_STAGE]
+    cached = name in RUN_CACHED and dvc_store.running_a_stage()
+    with outputs.guarded(name, own):
+        for output in own:
+            if output not in NOT_CLEARED:
+                outputs.clear(output)
+        if cached and not run_cache.is_declined() and run_cache.restore(name):
+            return
+        main()
+    if cached:
+        run_cache.save(name)
 
 
 def run(name: str, main: Callable[[], None]) -> None:
@@ -27,6 +47,6 @@ def run(name: str, main: Callable[[], None]) -> None:
         # DVC keeps two runs apart, but a stage can outlive a `dvc repro` that was killed.
         paths.SCRATCH.mkdir(exist_ok=True)
         with FileLock(paths.SCRATCH / "stage.lock"):
-            main()
+            _replace_outputs(name, main)
     # Nor is there any use in looking at the exit.
     gc.freeze()

@@ -4,7 +4,7 @@ import logging
 import time
 from pathlib import Path
 
-from botsight import paths, settings
+from botsight import outputs, paths, settings
 from botsight.automation import clone, experiments
 from botsight.automation.experiments import Run
 from botsight.errors import BotsightError
@@ -58,7 +58,8 @@ def conclude(plan: list[Run], outcomes: list[str | None]) -> str:
     faults = "\n".join(filter(None, outcomes))
     text = ""
     if _commits().keys() & {run.name for run in plan if run.experiment == experiments.BASELINE}:
-        text = notebook.write(_entries(plan), settings.load(settings.Sweep).score)
+        with outputs.guarded("sweep", [paths.NOTEBOOK, paths.NOTEBOOK_PLOT], lambda _: "Keep your notes elsewhere."):
+            text = notebook.write(_entries(plan), settings.load(settings.Sweep).score)
         log.info("%s\nThe notebook is %s. `dvc exp show` lists every run.", text, paths.NOTEBOOK)
     if faults:
         raise BotsightError(f"Some runs failed. `botsight sweep` tries them again.\n{faults}")

@@ -1,14 +1,16 @@
 """Write `data/dataset`, which plain Ultralytics reads, and the exact truth of valid and test for scoring."""
 
+import csv
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from botsight import tables
+from botsight import outputs, paths, tables
 from botsight.camera import Camera
 from botsight.data import layout, shards
 from botsight.data.neighbours import recording_numbers
@@ -60,6 +62,17 @@ def _data_yaml(camera: Camera, classes: list[str]) -> str:
     return head + "".join(f"  {index}: {json.dumps(name, ensure_ascii=False)}\n" for index, name in enumerate(classes))
 
 
+def _where_edits_belong(folder: Path, edited: list[Path]) -> str:
+    """Advice that names the raw label behind an edited one, as the last run's `frames.csv` gives it."""
+    stems, manifest, example = {path.stem for path in edited}, folder / "frames.csv", ""
+    if manifest.is_file() and manifest not in edited:
+        with manifest.open(encoding="utf-8", newline="") as file:
+            row = next((row for row in csv.DictReader(file) if Path(row["image"]).stem in stems), None)
+        if row:
+            example = f" {Path(row['image']).stem} comes from {paths.RAW / (row['label_file'] or row['path'])}."
+    return f"Every run makes {folder} afresh: mend labels and add images in {paths.RAW}.{example}"
+
+
 def write(folder: Path, frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path, classes: list[str]) -> None:
     camera = Camera.read(adapted)
     used = frames[frames.image != ""]
@@ -72,7 +85,8 @@ def write(folder: Path, frames: pd.DataFrame, boxes: pd.DataFrame, adapted: Path
             yield image, place.data()
             yield f"{image.replace('/images/', '/labels/').rpartition('.')[0]}.txt", labels.get(path, "").encode()
 
-    sync_folder(folder, files())
+    with outputs.guarded("dataset", [folder], partial(_where_edits_belong, folder)):
+        sync_folder(folder, files())
     for name in layout.SPLITS:
         for kind in ("images", "labels"):
             (folder / name / kind).mkdir(parents=True, exist_ok=True)

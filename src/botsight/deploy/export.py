@@ -1,8 +1,9 @@
 """Write `models/best.onnx`, prove on valid that it is the trained model, and time it."""
 
 import logging
-import shutil
 from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from botsight.evaluation.scorecard import TITLES, Scorecard
 from botsight.evaluation.scores import Scorer
 from botsight.evaluation.truth import Truth, detection_table
 from botsight.exported import Model
-from botsight.files import write_atomic, write_json
+from botsight.files import sync_folder, write_atomic, write_json
 from botsight.geometry import Array
 from botsight.parallel import threaded_map
 from botsight.review.records import model_id
@@ -81,6 +82,20 @@ def _check(task: Task, model: Model[Any], truth: Truth) -> Exported:
     return Exported(len(rows), round(max(gaps.values()), 6), latency)
 
 
+def _write_other_formats(described: Description, formats: list[str]) -> None:
+    """Made aside, so that a converter that fails leaves no files that would look like a user's."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        summary = described.model_dump(mode="json", exclude={"preprocessing", "parameters", "license"})
+        write_json(folder / "description.json", summary)
+        if formats:
+            from botsight.deploy import other_formats
+
+            other_formats.write(paths.MODEL, described, formats, folder)
+        made = (path for path in folder.rglob("*") if path.is_file())
+        sync_folder(paths.OTHER_EXPORTS, ((path.relative_to(folder).as_posix(), path.read_bytes()) for path in made))
+
+
 def export(task: Task, truth: Truth, valid: Scorecard, nms_iou: float, settings: Export) -> None:
     described = Description(
         task=load(Convert).task,
@@ -93,15 +108,7 @@ def export(task: Task, truth: Truth, valid: Scorecard, nms_iou: float, settings:
     )
     data = graph.build(task.graph(paths.MODEL, described), described)
     exported = _check(task, Model(data), truth)
-    shutil.rmtree(paths.OTHER_EXPORTS, ignore_errors=True)
-    write_json(
-        paths.OTHER_EXPORTS / "description.json",
-        described.model_dump(mode="json", exclude={"preprocessing", "parameters", "license"}),
-    )
-    if settings.formats:
-        from botsight.deploy import other_formats
-
-        other_formats.write(paths.MODEL, described, settings.formats, paths.OTHER_EXPORTS)
+    _write_other_formats(described, settings.formats)
     write_atomic(paths.ONNX, data)
     write_json(paths.EXPORT_RECORD, asdict(exported) | {"megabytes": round(len(data) / 1e6, 2)})
     log.info("%s", Exported.read(paths.EXPORT_RECORD).sentence())

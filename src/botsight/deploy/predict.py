@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, TextIO
 import cv2
 from tqdm import tqdm
 
-from botsight import paths
+from botsight import keeping, paths
 from botsight.camera import resize
 from botsight.deploy import footage
 from botsight.deploy.drawing import draw
@@ -41,12 +42,49 @@ def open_model(file: Path | None = None, threshold: float | None = None, threads
     return choice.named(model.description.task).runner()(model, threshold=threshold)
 
 
+class Folder:
+    """Where the results go. An earlier run's are replaced; any other file of the same name is kept aside."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.ledger = path, keeping.Ledger(path / ".written", path)
+        self.kept = keeping.new_folder(paths.KEPT if paths.FINGERPRINTS.exists() else path / paths.KEPT)
+        self.moved: list[Path] = []
+
+    def claim(self, name: str) -> Path:
+        path = self.path / name
+        if os.path.lexists(path) and not (path.is_file() and self.ledger.line_of(path) in self.ledger.lines):
+            keeping.move(path, self.kept / name)
+            self.moved.append(path)
+        return path
+
+    @contextmanager
+    def streamed(self, name: str) -> Iterator[Path]:
+        """The path for a file that is written bit by bit."""
+        path = self.claim(name)
+        try:
+            yield path
+        finally:
+            if path.is_file():
+                self.ledger.add(path)
+
+    @contextmanager
+    def opened(self) -> Iterator[TextIO]:
+        """The file for the lines. The other results are written while it is open."""
+        try:
+            with self.ledger.recording([self.path]), self.streamed(LINES) as lines:  # noqa: SIM117
+                with lines.open("w", encoding="utf-8") as file:
+                    yield file
+        finally:
+            if self.moved:
+                keeping.announce(sorted(self.moved), self.kept, "Give --out a folder of its own.")
+
+
 @dataclass(frozen=True)
 class Run:
     """Pictures and videos go to `folder`; without one, none are drawn."""
 
     model: Model[Any]
-    folder: Path | None
+    folder: Folder | None
 
     def _one(self, frame: Frame) -> tuple[Line, Array | None]:
         line: Line = {"source": frame.source}
@@ -63,7 +101,7 @@ class Run:
         if frame.number is not None:
             return line, draw(shot, self.model.marks(found))
         write_atomic(
-            self.folder / f"{frame.source}.boxes.jpg",
+            self.folder.claim(f"{frame.source}.boxes.jpg"),
             cv2.imencode(".jpg", draw(shot, self.model.marks(found)))[1].tobytes(),
         )
         return line, None
@@ -77,7 +115,8 @@ class Run:
                 if picture is not None and self.folder:
                     if video is None:
                         size = picture.shape[1], picture.shape[0]
-                        video = _open_video(self.folder / f"{clip.name}.boxes.mp4", clip.fps or 1, size)
+                        path = stack.enter_context(self.folder.streamed(f"{clip.name}.boxes.mp4"))
+                        video = _open_video(path, clip.fps or 1, size)
                         stack.callback(video.release)
                     video.write(resize(picture, size))
                 yield line
@@ -122,12 +161,12 @@ def predict(
         clips: Iterable[Clip] = footage.clips(source.parent, files, topics)
     else:
         clips = [footage.live(source)]
-    run, began = Run(runner, folder), time.monotonic()
+    run, began = Run(runner, Folder(folder) if folder else None), time.monotonic()
     with ExitStack() as stack:
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
-        file = stack.enter_context((folder / LINES).open("w", encoding="utf-8")) if folder else sys.stdout
-        frames, faults = _write(islice((line for clip in clips for line in run.over(clip)), most), file)
+        file = stack.enter_context(run.folder.opened()) if run.folder else sys.stdout
+        # Closing it finishes a video that --frames cuts short.
+        lines = stack.enter_context(closing(line for clip in clips for line in run.over(clip)))
+        frames, faults = _write(islice(lines, most), file)
     if folder and frames:
         rate = frames / (time.monotonic() - began)
         log.info("Ran on %d frames, at %.0f a second. See %s", frames, rate, folder)

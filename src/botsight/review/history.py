@@ -11,7 +11,7 @@ from botsight.errors import BotsightError
 from botsight.evaluation import scorecard
 from botsight.review import records
 
-LOCK = Path("dvc.lock")
+LOCK = paths.LOCK
 
 
 def git(*arguments: str, feed: bytes = b"") -> bytes:
