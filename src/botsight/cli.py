@@ -24,10 +24,12 @@ def _init(args: argparse.Namespace) -> None:
     log.info(
         "Made a workspace in %s. There:\n"
         "  1. Copy labelled images into data/raw/phone/SESSION, data/raw/robot/SESSION and data/raw/test/SESSION.\n"
-        "  2. Run `botsight check`, and `botsight seal` once there is a test set.\n"
-        "  3. Run `dvc repro`, and open reports/report.html.\n"
+        "  2. Run `botsight check`.%s\n"
+        "  3. Run `botsight seal`, once there is a test set.\n"
+        "  4. Run `dvc repro`, and open reports/report.html.\n"
         "Ultralytics, and the weights trained with it, are under the AGPL-3.0 licence.",
         args.folder,
+        "" if classes else " It lists the class names that it finds: put yours in convert.classes in params.yaml.",
     )
 
 
@@ -67,7 +69,7 @@ def _seal(args: argparse.Namespace) -> None:
     if args.check:
         sealing.check_seal()
     else:
-        sealing.seal_test_set(args.reason, set_aside=args.set_aside)
+        sealing.seal_test_set(args.reason, set_aside=args.set_aside, empty=args.empty)
 
 
 def _resplit(_: argparse.Namespace) -> None:
@@ -184,7 +186,9 @@ def _parser() -> argparse.ArgumentParser:
 
     init = command("init", _init, "make a new workspace, with git and DVC ready")
     init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument("--classes", required=True, metavar="A,B", help="the class names, parted by commas")
+    init.add_argument(
+        "--classes", default="", metavar="A,B", help="the class names; `botsight check` can list them later"
+    )
     init.add_argument("--camera", default="auto", metavar="320x240", help="default: the size of the robot's frames")
     colour = init.add_mutually_exclusive_group()
     colour.add_argument("--gray", dest="color", action="store_const", const="gray", help="a gray camera")
@@ -210,6 +214,7 @@ def _parser() -> argparse.ArgumentParser:
     action = seal.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="hash the test set afresh and compare it with the seal")
     action.add_argument("--set-aside", action="store_true", help="take the test set from data/raw/robot, in place")
+    action.add_argument("--empty", action="store_true", help="accept that the test set is gone, and go on without one")
 
     command("scores", _scores, "print the last run's headline scores")
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from botsight import fingerprint, paths, settings
+from botsight import fingerprint, outputs, paths, settings
 from botsight.data import seal
 from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic, write_json
@@ -25,6 +25,11 @@ MANAGED = (
 )
 # A folder may have its own already; `init` adds to them.
 SHARED = (".dvcignore", ".gitattributes", ".gitignore")
+# What commands write, besides the managed files and the outputs of the stages.
+RECORDS = (
+    *(paths.PARAMS, paths.FINGERPRINTS, paths.LOCK, paths.SEAL, paths.TEST_USES),
+    *(paths.CHECK_HTML, paths.NOTEBOOK, paths.NOTEBOOK_PLOT),
+)
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +40,7 @@ def enter() -> None:
         if (folder / paths.PARAMS).exists() and (folder / "stages").is_dir():
             os.chdir(folder)
             return
-    raise BotsightError("This is not a botsight workspace. Make one with `botsight init DIR --classes a,b`.")
+    raise BotsightError("This is not a botsight workspace. Make one with `botsight init DIR`.")
 
 
 def _template() -> dict[str, str]:
@@ -68,13 +73,27 @@ def prepare_data_folders(root: Path = Path()) -> None:
         seal.write(root / paths.SEAL, seal.Seal())
 
 
+def _refuse_taken(folder: Path) -> None:
+    """Stop before anything is written if `folder` has files where botsight or DVC will write."""
+    if (folder / ORIGINALS).exists():
+        raise BotsightError(
+            f"{folder} already has a workspace. Choose another folder, or run `botsight upgrade` there."
+        )
+    managed = [Path(name) for name in _template() if name not in SHARED]
+    written = [output for own in outputs.by_stage().values() for output in own]
+    if taken := [path for path in (*managed, *RECORDS, *written) if any(outputs.files_in(folder / path))]:
+        raise BotsightError(
+            f"{folder} already has {', '.join(path.as_posix() for path in taken)}, where botsight writes its own "
+            "files. Nothing was changed. Choose another folder, or move those first: images and labels belong in "
+            f"{paths.RAW}/robot/SESSION or {paths.RAW}/phone/SESSION, and --model can name weights in any other place."
+        )
+
+
 def init(folder: Path, classes: list[str], size: str, color: str, model: str | None, task: str) -> None:
     chosen = {"convert": {"classes": classes}, "adapt": {"size": size, "color": color}}
     settings.parse(settings.Convert, chosen)
     camera = settings.parse(settings.Adapt, chosen)
-    taken = [name for name in [*_template(), str(paths.PARAMS)] if (folder / name).exists() and name not in SHARED]
-    if taken:
-        raise BotsightError(f"{folder} already has {taken[0]}. Choose another folder, or run `botsight upgrade` there.")
+    _refuse_taken(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if model and Path(model).is_file():
         model = Path(os.path.relpath(model, folder)).as_posix()
@@ -141,22 +160,37 @@ def _add_new_settings() -> None:
         log.info("Added new settings to %s", paths.PARAMS)
 
 
+def _upgrade_seal() -> None:
+    # It reads the raw data, and takes pandas and OpenCV with it.
+    from botsight import sealing
+
+    try:
+        sealing.upgrade()
+    except BotsightError as error:
+        log.warning("%s was left as it is. Mend this, then run `botsight seal`: %s", paths.SEAL, error)
+
+
 def upgrade() -> None:
     stored: dict[str, Any] = read_json(ORIGINALS) if ORIGINALS.exists() else {"format": ORIGINALS_FORMAT, "files": {}}
     refuse_newer(ORIGINALS, stored["format"], ORIGINALS_FORMAT)
-    clashes = []
+    clashes = {}
     for name, new in _template().items():
         path = Path(name)
         own = decode_text(path.read_bytes()).replace("\r\n", "\n") if path.exists() else None
         merged = new if own in (None, new) else _merge(own or "", stored["files"].get(name, ""), new)
         if merged is None:
-            write_atomic(Path(f"{name}.new"), new)
-            clashes.append(name)
+            clashes[name] = new
         elif merged != own:
             write_atomic(path, merged)
             log.info("Updated %s", name)
+    beside = {Path(f"{name}.new"): new for name, new in clashes.items()}
+    if beside:
+        with outputs.guarded("upgrade", list(beside), lambda _: "Your changes belong in the file without `.new`."):
+            for path, new in beside.items():
+                write_atomic(path, new)
     _add_new_settings()
     _finish()
+    _upgrade_seal()
     if clashes:
         raise BotsightError(
             f"Your edits to {', '.join(clashes)} overlap with this version's changes, and were kept. "

@@ -1,19 +1,14 @@
-"""`data/test.seal`: the content of every test image and label, and the reasons it was ever changed."""
+"""`data/test.seal`: the test files, what the labels of each test frame mean, and the reasons that they ever changed."""
 
 import json
-import logging
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from datetime import date
 from pathlib import Path
+from typing import Any
 
-from botsight.data.listing import list_files
 from botsight.errors import BotsightError, refuse_newer
-from botsight.files import decode_text, digest, hash_file, write_json
+from botsight.files import decode_text, digest, write_json
 
-FORMAT = 1
-
-log = logging.getLogger(__name__)
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,32 +20,94 @@ class Sealing:
 
 
 @dataclass(frozen=True)
+class Tested:
+    """A frame that is scored. `hash` is its content's, and `boxes_hash` what its labels mean: classes and boxes."""
+
+    hash: str
+    boxes_hash: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What finds a set-aside frame under any name: its file's SHA-256, and its name within a recording, if in one.
+
+    One that was `gone` at the last sealing stays listed, so that it does not train if it comes back.
+    """
+
+    file_hash: str
+    frame: str = ""
+    gone: bool = False
+
+
+@dataclass(frozen=True)
 class Seal:
-    """`files` maps paths under `data/raw` to SHA-256. `set_aside` lists sealed frames that lie outside `test/`."""
+    """Every key is a path under `data/raw`.
+
+    `files` has the SHA-256 of each file in `test/`. `origins` has the test frames that lie outside it, where they were
+    last seen. A seal of format 1 has no `frames`; its `files` also has the set-aside images and their label files.
+    `former_ids` gives the ID that a content had in format 1, under which its scores and uses are recorded.
+    """
 
     history: list[Sealing] = field(default_factory=list)
-    set_aside: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
+    frames: dict[str, Tested] | None = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    former_ids: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def set_aside(self) -> list[str]:
+        return sorted(path for path, origin in self.origins.items() if not origin.gone)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.frames)
 
     @property
     def id(self) -> str:
-        return _identify(self.files)
+        """It does not depend on where set-aside frames lie."""
+        content: list[object] = [sorted(self.files.items())]
+        if self.frames is not None:
+            content.append(sorted(identity(path, frame) for path, frame in self.frames.items()))
+            content.append(sorted((origin.file_hash, origin.frame) for origin in self.origins.values()))
+        own = digest(*content)[:12]
+        return self.former_ids.get(own, own)
 
 
-def _identify(files: dict[str, str]) -> str:
-    return digest(sorted(files.items()))[:12]
+def in_test_folder(path: str) -> bool:
+    return path.startswith("test/")
+
+
+def identity(path: str, frame: Tested) -> tuple[str, str, str]:
+    """All that is sealed of a frame. The path of a set-aside one is no part of it."""
+    return path if in_test_folder(path) else "", frame.hash, frame.boxes_hash
+
+
+def _of_format_1(history: list[Sealing], content: dict[str, Any]) -> Seal:
+    files, origins = dict(content["files"]), {}
+    for path in content["set_aside"]:
+        recording, _, frame = path.rpartition("/")
+        origins[path] = Origin(files[path]) if path in files else Origin(files[recording], frame)
+    return Seal(history, files, None, origins)
+
+
+def _of_content(content: dict[str, Any]) -> Seal:
+    history = [Sealing(**each) for each in content["history"]]
+    if content["format"] == 1:
+        return _of_format_1(history, content)
+    frames = {path: Tested(**each) for path, each in content["frames"].items()}
+    origins = {path: Origin(**each) for path, each in content["set_aside"].items()}
+    return Seal(history, dict(content["files"]), frames, origins, dict(content["former_ids"]))
 
 
 def parse(data: bytes, name: str) -> Seal:
     try:
         content = json.loads(decode_text(data))
         refuse_newer(name, content["format"], FORMAT)
-        seal = Seal(
-            [Sealing(**each) for each in content["history"]], list(content["set_aside"]), dict(content["files"])
-        )
-    except (ValueError, KeyError, TypeError):
+        seal = _of_content(content)
+        intact = seal.id == seal.history[-1].id if seal.history else seal.is_empty and not seal.origins
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise BotsightError(f"{name} is damaged. Restore it from git.") from None
-    if seal.id != (seal.history[-1].id if seal.history else _identify({})):
+    if not intact:
         raise BotsightError(f"{name} was edited by hand. Restore it from git, then use `botsight seal --reason TEXT`.")
     return seal
 
@@ -60,56 +117,6 @@ def read(path: Path) -> Seal:
 
 
 def write(path: Path, seal: Seal) -> None:
-    write_json(path, {"format": FORMAT, **asdict(seal)})
-
-
-def hash_afresh(raw: Path, elsewhere: list[str]) -> dict[str, str]:
-    """Read every byte, past every cache: DVC trusts a file whose size and mtime are unchanged."""
-    files = sorted(file for file in {*list_files(raw, "test"), *elsewhere} if (raw / file).is_file())
-    with ThreadPoolExecutor() as pool:
-        return dict(zip(files, pool.map(hash_file, [raw / file for file in files]), strict=True))
-
-
-def differences(sealed: dict[str, str], current: dict[str, str]) -> list[str]:
-    return [
-        f"{'added' if file not in sealed else 'removed' if file not in current else 'changed'}: {file}"
-        for file in sorted(sealed.keys() | current.keys())
-        if sealed.get(file) != current.get(file)
-    ]
-
-
-def remind(seal: Seal, *, has_test_frames: bool) -> None:
-    """Said at the start of a run, as `evaluate` only stops after the training."""
-    if has_test_frames and not seal.history:
-        log.warning("Note: The test set is not sealed, and will not be scored until you run `botsight seal`.")
-
-
-def verify(raw: Path, seal: Seal, used: dict[str, str] | None = None) -> None:
-    """Stop unless the raw test files are the sealed ones, and so are the files that the data set was `used` from."""
-    changes = differences(seal.files, hash_afresh(raw, list(seal.files)))
-    if changes and not seal.history:
-        raise BotsightError("The test set is not sealed yet. Run `botsight seal`, then `dvc repro` again.")
-    changes = changes or differences({file: seal.files[file] for file in used or {} if file in seal.files}, used or {})
-    if changes:
-        raise BotsightError(
-            f"The test set differs from its seal {seal.id}:\n  " + "\n  ".join(changes) + "\nRestore those files, or "
-            "accept them with `botsight seal --reason TEXT`. Scores from before and after are then not comparable."
-        )
-
-
-def renew(raw: Path, old: Seal, reason: str | None, set_aside: dict[str, list[str]]) -> Seal:
-    """Seal what is there now. `set_aside` gives each frame outside `test/` its files."""
-    files = hash_afresh(raw, [file for own in set_aside.values() for file in own])
-    if not files and not old.files:
-        raise BotsightError(
-            f"There is nothing to seal in {raw / 'test'}. Copy labelled robot recordings there, "
-            "or let `botsight seal --set-aside` take some of those in data/raw/robot."
-        )
-    changes = differences(old.files, files)
-    if not changes:
-        return old
-    if old.history and not (reason or "").strip():
-        listed = "\n  ".join(changes)
-        raise BotsightError(f"The test set has changed:\n  {listed}\nSay why: `botsight seal --reason TEXT`.")
-    sealing = Sealing(_identify(files), date.today().isoformat(), reason or "first seal", len(files))
-    return Seal([*old.history, sealing], sorted(set_aside), files)
+    content = asdict(seal)
+    content["set_aside"] = content.pop("origins")
+    write_json(path, {"format": FORMAT, **content})

@@ -9,10 +9,9 @@ import numpy as np
 from botsight import paths, settings
 from botsight.data import dealing, split_record
 from botsight.data.neighbours import Neighbours
-from botsight.data.preview import ingest_now, preview
+from botsight.data.preview import preview
 from botsight.data.split import objects_by_class
 from botsight.errors import BotsightError
-from botsight.tasks import choice
 
 DEFAULT_SHARE = 0.2
 
@@ -41,18 +40,3 @@ def choose() -> list[str]:
     for session, count in chosen.groupby("session").size().items():
         log.info("Set aside %d frames of %s", count, session)
     return list(chosen.path)
-
-
-def with_files(frames: list[str]) -> dict[str, list[str]]:
-    """Each frame that is still there, with the files that decide its pixels and labels."""
-    found = ingest_now(frames)
-    present = found["frames"][found["frames"].path.isin(frames)]
-    files = {frame: [file] for frame, file in zip(present.path, present.file, strict=True)}
-    for row in found["label_files"].itertuples():
-        if row.path in files:
-            files[row.path] += [row.file, *filter(None, row.class_list.split("\n"))]
-    # A table of classes or points is known only to the task that reads it.
-    labelled = choice.current().labels(paths.RAW, found, settings.load(settings.Convert))["frames"]
-    for frame in labelled[labelled.path.isin(files) & (labelled.label_file != "")].itertuples():
-        files[frame.path].append(frame.label_file)
-    return files

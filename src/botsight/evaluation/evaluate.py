@@ -3,7 +3,7 @@
 import logging
 
 from botsight import paths, tables
-from botsight.data import seal
+from botsight.data import raw_file, seal, seal_check
 from botsight.errors import BotsightError
 from botsight.evaluation import scores, uses
 from botsight.evaluation.exposure import TRAIN_AFRESH, refuse_exposed
@@ -21,7 +21,15 @@ def verified_seal(truth: Truth) -> str:
     sealed = seal.read(paths.SEAL)
     frames, labelled = truth.frames, truth.frames[truth.frames.label_file != ""]
     used = dict(zip([*frames.file, *labelled.label_file], [*frames.file_hash, *labelled.label_hash], strict=True))
-    seal.verify(paths.RAW, sealed, used)
+    changes = seal_check.changes_on_disk(paths.RAW, sealed) or [
+        f"changed: {file}" for file, content in used.items() if sealed.files.get(file, content) != content
+    ]
+    seal_check.stop_on(changes + seal_check.frame_changes(sealed, seal_check.tested(frames)), sealed)
+    # Files outside test/ may also label training frames, so the seal does not hold their bytes.
+    elsewhere = {file: content for file, content in used.items() if file not in sealed.files}
+    now = seal_check.hash_afresh(paths.RAW, elsewhere)
+    if stale := [file for file, content in elsewhere.items() if now.get(file) != content]:
+        raise raw_file.changed(paths.RAW / stale[0])
     return sealed.id if len(frames) else ""
 
 

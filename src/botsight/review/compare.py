@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from botsight import paths, settings
-from botsight.data import seal
+from botsight.data import seal, seal_check
 from botsight.data.listing import list_files
 from botsight.errors import BotsightError
 from botsight.evaluation import intervals, uses
@@ -86,11 +86,16 @@ def _seal_faults(scored: Scorecard) -> list[str]:
     try:
         sealed = seal.read(paths.SEAL)
         # A clone that has not pulled the images has nothing to hash.
-        if list_files(paths.RAW, "test") or any((paths.RAW / file).exists() for file in sealed.files):
-            seal.verify(paths.RAW, sealed)
+        if sealed.set_aside and list_files(paths.RAW, "robot"):
+            # It reads the raw data, and takes pandas and OpenCV with it.
+            from botsight.sealing import verify
+
+            verify(sealed)
+        elif list_files(paths.RAW, "test"):
+            seal_check.stop_on(seal_check.changes_on_disk(paths.RAW, sealed), sealed)
     except BotsightError as error:
         return [f"Broken seal. {error}"]
-    if scored.seal != (sealed.id if sealed.files else ""):
+    if scored.seal != ("" if sealed.is_empty else sealed.id):
         return [f"Broken seal. The scores are not of the test set in {paths.SEAL}. Run `dvc repro`."]
     return []
 
