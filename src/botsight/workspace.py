@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from botsight import fingerprint, outputs, paths, settings
-from botsight.data import seal
+from botsight.data import class_ids, seal
 from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic, write_json
 from botsight.params_file import set_params
@@ -27,7 +27,7 @@ MANAGED = (
 SHARED = (".dvcignore", ".gitattributes", ".gitignore")
 # What commands write, besides the managed files and the outputs of the stages.
 RECORDS = (
-    *(paths.PARAMS, paths.FINGERPRINTS, paths.LOCK, paths.SEAL, paths.TEST_USES),
+    *(paths.PARAMS, paths.FINGERPRINTS, paths.LOCK, paths.SEAL, paths.TEST_USES, class_ids.PATH),
     *(paths.CHECK_HTML, paths.NOTEBOOK, paths.NOTEBOOK_PLOT),
 )
 

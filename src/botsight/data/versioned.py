@@ -14,11 +14,11 @@ from botsight.errors import BotsightError, examples
 
 def files_read(ingested: dict[str, pd.DataFrame]) -> set[str]:
     """The images, recordings, labels and class lists that the frames come from."""
-    frames, labels = ingested["frames"], ingested["label_files"]
+    frames, labels = ingested["frames"], pd.concat([ingested["label_files"], ingested["table_rows"]])
     frames = frames[frames.status != "excluded"]
     labels = labels[labels.path.isin(frames.path)]
     class_lists = {file for names in set(labels.class_list.tolist()) for file in names.split("\n") if file}
-    return {*frames.file.tolist(), *labels.file.tolist(), *ingested["lists"].file.tolist(), *class_lists}
+    return {*frames.file.tolist(), *labels.file.tolist(), *class_lists}
 
 
 def refuse_skipped(raw: Path, files: set[str]) -> None:
