@@ -233,3 +233,11 @@ def test_a_record_that_was_merged_or_damaged_is_not_guessed_at(ws, rows, message
     class_ids.PATH.write_text(f"format,id,name\n{rows}")
     with pytest.raises(BotsightError, match=message):
         Converted()
+
+
+def test_a_compressed_bag_is_a_recording_and_another_archive_is_not(ws):
+    put("robot/s/a.png", scene(0)[0])
+    for name in ("run.db3.zstd", "photos.tar.zstd"):
+        put(f"robot/s/{name}", "?")
+    roles = Converted().roles
+    assert (roles["robot/s/run.db3.zstd"], roles["robot/s/photos.tar.zstd"]) == ("recording", "unread")

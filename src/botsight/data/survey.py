@@ -30,7 +30,7 @@ def probe(path: Path) -> Found:
     suffix = split_name(path.name)[2]
     if not path.is_file():
         return Found("image" if suffix in IMAGE_SUFFIXES else "unread", fault="a link to nothing, or not a plain file")
-    if suffix in UNREAD_SUFFIXES:
+    if suffix in UNREAD_SUFFIXES and not path.name.lower().endswith((".db3.zstd", ".mcap.zstd")):
         return Found("unread")
     if suffix in IMAGE_SUFFIXES and VOC_MASKS.search(path.as_posix()):
         return Found("mask")
