@@ -106,8 +106,12 @@ def test_cvat_tracks_label_a_sealed_test_video(ws):
 
 def test_extracted_frames_are_the_ones_that_labels_name(ws):
     extract(write_video("robot/v.mkv"), ws / "to label")
-    assert sorted(path.name for path in (ws / "to label").iterdir()) == [f"frame_{n:06}.png" for n in range(0, 30, 5)]
-    assert np.array_equal(cv2.imread(str(ws / "to label/frame_000015.png"), 0), scene(15)[0])
+    images = sorted((ws / "to label").iterdir())
+    assert [image.name[:12] for image in images] == [f"frame_{n:06}" for n in range(0, 30, 5)]
+    assert np.array_equal(cv2.imread(str(images[3]), 0), scene(15)[0])
+    put(f"robot/v/{images[3].stem}.txt", yolo_text(scene(15)[1]))
+    ws.stages()
+    assert_shows(ws, "robot/v.mkv/frame_000015", 15)
 
 
 @pytest.mark.parametrize("name", ["cut.mp4", "list.mp4", "cut.bag", "cut.mcap", "cut.db3"])

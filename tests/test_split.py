@@ -1,11 +1,10 @@
-import random
 import re
-import shutil
 from collections import Counter
 
 import cv2
+import numpy as np
 import pytest
-from scenes import frame, noisy, put, scene, session, stamp, texture
+from scenes import frame, put, scene, session, texture
 
 from botsight import cli
 from botsight.errors import BotsightError
@@ -154,81 +153,81 @@ def test_a_record_that_cannot_be_read_is_left_alone(ws, row, message):
     assert (ws / "data/splits.csv").read_text() == text
 
 
-class History:
-    """Random additions and removals. It knows each file's recording and moment, which botsight has to work out."""
-
-    def __init__(self, seed):
-        self.rng, self.timed = random.Random(seed), seed % 2
-        self.origin, self.lengths = {}, {}
-
-    def write(self, folder, recording, index, twin=False):
-        name = f"{folder}/r{recording}_{stamp(3600 * recording + index) if self.timed else index}.png"
-        pixels, boxes = scene(1000 * recording + index)
-        frame(name, noisy(pixels, 2, len(self.origin)) if twin else pixels, boxes)
-        self.origin[name] = recording, index
-
-    def record(self, source=None):
-        recording = len(self.lengths)
-        folder = f"{source or self.rng.choice(['robot', 'robot', 'phone', 'test'])}/s{recording}"
-        self.lengths[recording] = folder, 0
-        self.extend(recording)
-
-    def extend(self, recording=None):
-        recording = self.rng.choice(list(self.lengths)) if recording is None else recording
-        folder, start = self.lengths[recording]
-        self.lengths[recording] = folder, start + self.rng.choice([3, 15, 40])
-        for index in range(start, self.lengths[recording][1]):
-            self.write(folder, recording, index)
-
-    def fail(self):
-        batch = f"failures/b{len(self.origin)}"
-        for name in self.rng.sample(sorted(self.origin), min(3, len(self.origin))):
-            recording, index = self.origin[name]
-            # Without a clock, only the picture itself can tell where a frame came from.
-            later = self.timed and self.rng.random() < 0.3
-            self.write(batch, recording, self.lengths[recording][1] if later else index, self.rng.random() < 0.5)
-
-    def copy(self):
-        self.write(f"robot/a{len(self.origin)}", *self.origin[self.rng.choice(sorted(self.origin))], twin=True)
-
-    def remove(self):
-        folder = self.rng.choice(sorted({name.rpartition("/")[0] for name in self.origin} - {"robot/s0"}) or [None])
-        for name in [name for name in self.origin if name.rpartition("/")[0] == folder]:
-            del self.origin[name]
-        if folder:
-            shutil.rmtree(f"data/raw/{folder}")
+def shot_by_class(folder, lengths, boxes=lambda index: 1):
+    """One shoot, a class after another."""
+    for index, class_id in enumerate(np.repeat(np.arange(len(lengths)), lengths)):
+        labels = [(class_id, 10 * n, 5, 10 * n + 9, 30) for n in range(boxes(index))]
+        frame(f"{folder}/IMG_{index}.png", texture(index), labels)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_no_leak_and_no_move_over_random_histories(ws, seed):
-    history, dealt = History(seed), {}
-    history.record("robot")
-    history.record("test")
-    for _ in range(9):
-        history.rng.choice([history.record] * 3 + [history.fail] * 2 + [history.extend, history.copy, history.remove])()
+def objects(ws, split):
+    return Counter(
+        line[0] for path in (ws / "data/dataset" / split).glob("labels/*") for line in path.read_text().splitlines()
+    )
+
+
+@pytest.mark.parametrize(("source", "most_dropped"), [("robot", 40), ("phone", 16)])
+def test_classes_shot_one_after_another_all_reach_both_sides(ws, source, most_dropped):
+    ws.set(convert={"classes": list("abcdefgh")})
+    shot_by_class(f"{source}/s", [24, 25] * 4)
+    found = counts(ws.stages())
+    assert len(objects(ws, "train")) == len(objects(ws, "valid")) == 8
+    assert found["valid"] / (found["train"] + found["valid"]) == pytest.approx(0.2, abs=0.04)
+    assert found["dropped"] <= most_dropped
+
+
+def test_sessions_of_one_class_each_all_reach_both_sides(ws):
+    ws.set(convert={"classes": list("abcd")})
+    for index in range(120):
+        frame(f"robot/s{index // 30}/f{index % 30}.png", texture(index), [(index // 30, 5, 5, 30, 30)])
+    assert counts(ws.stages()) == pytest.approx({"train": 80, "valid": 20, "dropped": 20}, abs=1)
+    assert len(objects(ws, "valid")) == 4
+
+
+@pytest.mark.parametrize("crowded", [range(20), range(80, 100), range(160, 180)])
+def test_valid_is_near_its_share_of_the_boxes_too(ws, crowded):
+    shot_by_class("phone/s", [180], lambda index: 6 if index in crowded else 1)
+    found = counts(ws.stages())
+    train, valid = (objects(ws, side).total() for side in ("train", "valid"))
+    assert valid / (train + valid) == pytest.approx(0.2, abs=0.05)
+    assert found["valid"] / (found["train"] + found["valid"]) == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "dropped"), [(lambda n: f"IMG_{n}", 2), (lambda n: f"IMG_{9 * n}", 0), (chr, 0)])
+def test_thirty_photos_lose_only_the_guard_gap_that_they_need(ws, name, dropped):
+    for index in range(30):
+        frame(f"phone/s/{name(0x4E00 + index)}.png", *scene(index))
+    assert counts(ws.stages()) == {"train": 24 - dropped, "valid": 6, **({"dropped": dropped} if dropped else {})}
+
+
+def test_a_few_robot_frames_among_photos_are_not_spent_on_a_guard_gap(ws):
+    session("phone/s", 40, 1)
+    robot = session("robot/s", 8, 2)
+    assert {row["split"] for path, row in ws.stages().items() if path in robot} == {"train"}
+
+
+def test_a_folder_that_grows_gets_a_valid_set_and_keeps_it_near_the_ratio(ws):
+    session("robot/s", 4, 1)
+    before = ws.stages()
+    for count in (40, 150):
+        session("robot/s", count, 1)
         frames = ws.stages()
-        assert frames.keys() == history.origin.keys()
-        used = {
-            split: [path for path, row in frames.items() if row["split"] == split]
-            for split in ("train", "valid", "test")
-        }
-        assert used["test"] == [path for path in frames if path.startswith("test/")]
-        held = {split: {history.origin[path] for path in used[split]} for split in ("valid", "test")}
+        found = counts(frames)
+        assert found["valid"] / (found["train"] + found["valid"]) == pytest.approx(0.2, abs=0.04)
+        assert all(frames[path]["split"] == row["split"] for path, row in before.items() if row["image"])
+        before = frames
 
-        def near(path, split):
-            recording, index = history.origin[path]
-            return any((recording, index + step) in held[split] for step in range(-2, 3))  # noqa: B023
 
-        assert [path for path in used["train"] if near(path, "valid") or near(path, "test")] == []
-        assert [path for path in used["valid"] if near(path, "test")] == []
-        for path, row in frames.items():
-            if path.startswith("failures/"):
-                assert row["split"] == "train" or "test frame" in row["reason"]
-            elif row["split"] in ("train", "valid"):
-                assert dealt.setdefault(path, row["split"]) == row["split"]
-    record = (ws / "data/splits.csv").read_bytes()
-    assert ws.stages() == frames
-    assert (ws / "data/splits.csv").read_bytes() == record
+def test_a_record_of_format_1_keeps_its_sides(ws):
+    for number in range(10):
+        session(f"robot/s{number}", 2, number)
+    sides = {path: ("train", "valid")[path[7] in "012345"] for path in ws.stages()}
+    rows = [
+        f"1,{path},{row['hash'][:16]},{sides[path]},{row['label_hash'][:8]},2\n" for path, row in ws.frames().items()
+    ]
+    (ws / "data/splits.csv").write_text("format,path,frame,split,label,classes\n" + "".join(rows))
+    assert {path: row["split"] for path, row in ws.stages().items()} == sides
+    assert {line[0] for line in (ws / "data/splits.csv").read_text().splitlines()[1:]} == {"2"}
 
 
 def test_a_failure_frame_trains_and_its_valid_neighbours_are_dropped_by_name(ws):

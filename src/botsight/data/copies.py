@@ -22,6 +22,8 @@ DETAIL_SIDE, DETAIL_LEVELS = 64, 2
 LEAST_SHARED_DETAIL = 0.6
 # Gray levels this near to black or white may have been clipped.
 CLIPPED = 4
+# A change of exposure by this many gray levels doubles the tolerance.
+DOUBLED_AT = 30
 CHUNK = 20_000
 
 
@@ -102,7 +104,11 @@ def is_copy(a: Array, b: Array, turn: int, tolerance: float) -> bool:
         return False
     size = min(a.shape[1], b.shape[1]), min(a.shape[0], b.shape[0])
     a, b = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (a, b))
-    return twins.alike(a, b, tolerance) or twins.alike(*_exposed_alike(a, b), tolerance)
+    # Each colour clips at its own exposure, which no curve over gray levels follows.
+    allowance = (
+        1 + np.abs(np.subtract(*(np.percentile(each[::4, ::4], [10, 50, 90]) for each in (a, b)))).max() / DOUBLED_AT
+    )
+    return twins.alike(a, b, tolerance) or twins.alike(*_exposed_alike(a, b), tolerance * allowance)
 
 
 def compare_copies(job: tuple[shards.Place, shards.Place, int, float]) -> bool:

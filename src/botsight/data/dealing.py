@@ -20,6 +20,8 @@ from botsight.settings import Split
 OUT, UNDEALT, TRAIN, VALID = -1, 0, 1, 2
 # Valid may take this much of the robot's frames when photos make up the bulk.
 ROBOT_SHARE = 1 / 3
+# Where photos can fill valid instead, a guard gap may take no more than this of the robot's frames.
+MOST_ROBOT_DROPPED = 1 / 3
 # Train keeps at least this much of every class.
 CLASS_RESERVE = 1 / 3
 
@@ -30,14 +32,15 @@ CUT_SESSION, CUT_RECORDING, CUT_SCENE = CUTS = 0.2, 0.2, 0.1
 # Deals that differ by less than this are as good as each other, and the seed picks one.
 NEGLIGIBLE = 0.005
 
-MOST_STARTS, LENGTHS, ROUNDS = 1000, 40, 3
+MOST_STARTS, LENGTHS, ROUNDS, LEAN = 1000, 40, 3, 0.3
 
 
 class Goal(NamedTuple):
-    """Valid should hold `share` of the frames that are marked in `drawn`."""
+    """Valid should hold `share` of the frames that are marked in `drawn`. No stretch may drop over `most_dropped`."""
 
     drawn: Array
     share: float
+    most_dropped: float
 
 
 class Stretch(NamedTuple):
@@ -89,8 +92,8 @@ class Dealer:
         by_class = np.minimum(each[:, 1:], 2).sum(1) / max(1, self.present[1:].sum())
         return np.asarray(0.5 * each[:, 0] + 0.3 * miss(valid[:, 1:].sum(1), train[:, 1:].sum(1)) + 0.2 * by_class)
 
-    def best(self, sides: Array) -> tuple[float, Stretch]:
-        """The cost of a deal, and the best stretch to add to it."""
+    def best(self, sides: Array, lean: float = 0) -> tuple[float, Stretch]:
+        """The cost of a deal, and the best stretch to add to it. `lean` favours the start of the line."""
         count, open_ = len(self.rows), sides[self.rows] == UNDEALT
         # A frame is of use in valid once no neighbour of it trains: once a stretch covers `first` to `last`.
         places = np.where(sides == TRAIN, -1, FAR)
@@ -116,7 +119,7 @@ class Dealer:
                 self._ratio_cost(valid, train) + MISSING_CLASS * missing + ALL_DROPPED * dropped + cut_now
             )
 
-        best, width = Stretch(np.inf, 0, 0), self.counts.shape[1]
+        best, width = (np.inf, Stretch(np.inf, 0, 0)), self.counts.shape[1]
         for starts, ends in self._choices():
             # Each frame counts for a run of these stretches, so it is added at one end of the run and taken off after.
             run = (
@@ -128,10 +131,11 @@ class Dealer:
             )
             gained, taken = (added - removed).reshape(-1, width).cumsum(0)[:-1], moved[ends] - moved[starts]
             cost = costs(gained, taken) + sum(cut(starts, ends) for cut in cuts)
-            cost[(taken > spare).any(1) | (gained[:, 0] == 0)] = np.inf
-            at = int((cost + NEGLIGIBLE * self.random.random(len(cost))).argmin())
-            best = min(best, Stretch(float(cost[at]), int(starts[at]), int(ends[at])))
-        return float(costs(*np.zeros((2, 1, width)))[0]), best
+            wasteful = taken[:, 0] - gained[:, 0] > self.goal.most_dropped * frames
+            cost[(taken > spare).any(1) | (gained[:, 0] == 0) | wasteful] = np.inf
+            at = int((felt := cost + lean * starts / count + NEGLIGIBLE * self.random.random(len(cost))).argmin())
+            best = min(best, (felt[at], Stretch(float(cost[at]), int(starts[at]), int(ends[at]))))
+        return float(costs(*np.zeros((2, 1, width)))[0]), best[1]
 
     def _cuts(self, sides: Array) -> tuple[float, list["CutCost"]]:
         """What the units with both sides cost now, and for each kind of unit what a stretch would add to that."""
@@ -149,18 +153,25 @@ class Dealer:
             sides[self.rows[start:end]] = VALID
         return sides
 
-    def deal(self) -> Array:
+    def _search(self, lean: float) -> tuple[float, list[Stretch]]:
         chosen: list[Stretch] = []
         lowest = np.inf
-        for _ in range(ROUNDS if len(self.rows) else 0):
-            while (found := self.best(self._with(chosen)))[1].cost < found[0] - NEGLIGIBLE:
+        for _ in range(ROUNDS):
+            while (found := self.best(self._with(chosen), lean))[1].cost < found[0] - NEGLIGIBLE:
                 chosen.append(found[1])
             if len(chosen) < 2 or found[0] > lowest - NEGLIGIBLE:
-                break
-            lowest = found[0]
+                return found[0], chosen
+            lowest, lean = found[0], 0
             for _ in range(len(chosen)):
                 without, stretch = self.best(self._with(chosen := chosen[1:]))
                 chosen += [stretch] if stretch.cost < without else []
+        return min(without, stretch.cost), chosen
+
+    def deal(self) -> Array:
+        cost, chosen = self._search(0) if len(self.rows) else (0, [])
+        # Classes that were shot one after another need the fewest stretches when they are taken from one end.
+        if len(chosen) > 2:
+            _, chosen = min((cost, chosen), self._search(LEAN))
         sides = self._with(chosen)
         return np.where(self.goal.drawn & (sides == UNDEALT), TRAIN, sides)
 
@@ -208,12 +219,12 @@ def deal(kept: pd.DataFrame, objects: Array, sides: Array, neighbours: Neighbour
     share = settings.ratio[1] / (settings.ratio[0] + settings.ratio[1])
     wanted = share * pool.sum()
 
-    def dealt(sides: Array, drawn: Array, count: float) -> Array:
-        goal = Goal(drawn, min(count / max(1, drawn.sum()), max(share, ROBOT_SHARE)))
+    def dealt(sides: Array, drawn: Array, count: float, most_dropped: float = 1) -> Array:
+        goal = Goal(drawn, min(count / max(1, drawn.sum()), max(share, ROBOT_SHARE)), most_dropped)
         return Dealer(
             _following_valid(sides, line, neighbours, wanted), objects, line, neighbours, goal, settings.seed
         ).deal()
 
-    sides = dealt(sides, robot, wanted)
+    sides = dealt(sides, robot, wanted, MOST_ROBOT_DROPPED if pool.sum() > 2 * robot.sum() else 1)
     size = (usable_valid(sides, neighbours) & robot).sum()
     return dealt(sides, pool & ~robot, max(0, wanted - size) if size < ENOUGH_ROBOT_FRAMES else 0)

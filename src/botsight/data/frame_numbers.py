@@ -67,9 +67,12 @@ def _without_ids(stems: list[str]) -> tuple[list[str], list[bool]]:
 
 
 def _is_regular(numbers: list[int]) -> bool:
-    """Whether these count: none comes twice, and most go up by the same step."""
+    """Whether these count: none comes twice, most go up by the same step, and few are missing."""
     steps = Counter(b - a for a, b in pairwise(sorted(numbers)))
-    return 0 not in steps and 2 * max(steps.values(), default=0) >= len(numbers) - 1
+    if not steps or 0 in steps:
+        return not steps
+    [(step, times)] = steps.most_common(1)
+    return 2 * times >= steps.total() and max(numbers) - min(numbers) <= 3 * step * len(numbers)
 
 
 def _counter(names: list[list[str]]) -> tuple[int, bool]:

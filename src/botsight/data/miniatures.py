@@ -9,6 +9,7 @@ from botsight.geometry import Array
 SIDE = 32
 # The rows of a bar differ by no more than this, even after JPEG.
 FLAT_LEVELS = 6
+SMEAR = 8
 GRAY_BINS, DIRECTION_BINS = 12, 8
 CHUNK = 2000
 
@@ -18,12 +19,17 @@ def _bar_height(gray: Array) -> int:
     level = int(gray[0, 0])
     if max(abs(int(gray[y, x]) - level) for y, x in ((0, -1), (-1, 0), (-1, -1))) > FLAT_LEVELS:
         return 0
-    filled = np.flatnonzero((cv2.absdiff(gray, np.full_like(gray, level)) > FLAT_LEVELS).mean(1) > 0.75)
-    if not len(filled) or abs(filled[0] - (len(gray) - 1 - filled[-1])) > 2 or filled[0] > len(gray) / 3:
+    away = cv2.absdiff(gray, np.full_like(gray, level))
+    # Row by row from the outside in, each with its opposite.
+    rows = (away.mean(1) + away.mean(1)[::-1])[: len(gray) // 3]
+    filled = np.flatnonzero(rows > 2 * FLAT_LEVELS)
+    if not len(filled) or filled[0] < 3:
         return 0
-    top = int(filled[0])
-    # Resizing and JPEG smear the picture a little into its bars.
-    return top if top > 2 and np.abs(gray[: top - 2].astype(int) - level).mean() < 2 else 0
+    # Resizing and JPEG smear the picture a little into its bars, so it starts where the rows are half its own.
+    edge = rows[filled[0] : filled[0] + SMEAR]
+    top = int(filled[0] + (edge > edge.max() / 2).argmax())
+    flat, full = rows[: top - 2].mean() < 4, (away[[top + 1, -top - 2]] > FLAT_LEVELS).mean(1).min() > 0.5
+    return top if flat and full else 0
 
 
 def without_bars(gray: Array) -> Array:

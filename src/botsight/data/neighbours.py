@@ -14,6 +14,8 @@ from botsight.settings import Split
 
 # A pause this long ends a recording.
 RECORDING_GAP_S = 30
+# Times are kept to the millisecond.
+ROUNDING = 0.002
 # More than any row or place.
 FAR = 1 << 40
 
@@ -29,7 +31,7 @@ class Axis:
     @classmethod
     def of(cls, groups: Array, lines: Array, coordinates: Array, reach: Array | float) -> "Axis":
         """Coordinates on different `lines` are never near each other."""
-        along = coordinates - coordinates.min(initial=np.inf)
+        along, reach = coordinates - coordinates.min(initial=np.inf), reach + ROUNDING
         along = along + pd.factorize(lines)[0] * (along.max(initial=0) + np.max(reach, initial=0) + 1)
         order = np.argsort(along, kind="stable")
         starts = np.searchsorted(along[order], (along - reach)[order], "left")
@@ -106,10 +108,14 @@ class Neighbours:
     def link(self, rows: list[tuple[int, int]]) -> None:
         self.edges = np.vstack([self.edges, self.group[np.array(rows)]])
 
+    def _least_by_group(self, values: Array) -> Array:
+        found = np.full(self.groups, FAR)
+        np.minimum.at(found, self.group, values)
+        return found
+
     def least(self, values: Array) -> Array:
         """For each frame, the least of the whole numbers that it and its neighbours have."""
-        own = np.full(self.groups, FAR)
-        np.minimum.at(own, self.group, values)
+        own = self._least_by_group(values)
         found = own.copy()
         for axis in self.axes:
             np.minimum.at(found, axis.groups, axis.least(own))
@@ -118,6 +124,7 @@ class Neighbours:
         return found[self.group]
 
     def nearest_among(self, chosen: Array) -> Array:
-        """For each frame, a chosen frame that is its neighbour, or `NOBODY`."""
-        found = self.least(np.where(chosen, np.arange(len(chosen)), FAR))
-        return np.where(found == FAR, NOBODY, found)
+        """For each frame, a chosen frame that is its copy, else one that is its neighbour, else `NOBODY`."""
+        rows = np.where(chosen, np.arange(len(chosen)), FAR)
+        copy, neighbour = self._least_by_group(rows)[self.group], self.least(rows)
+        return np.select([copy < FAR, neighbour < FAR], [copy, neighbour], NOBODY)

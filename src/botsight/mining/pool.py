@@ -16,6 +16,7 @@ from botsight.data.copies import Pictures
 from botsight.data.dedupe import thumbnails_of
 from botsight.data.ingest import Inventory, frame_table
 from botsight.data.listing import IMAGE_SUFFIXES, list_files, split_name
+from botsight.data.neighbours import Axis
 from botsight.data.preview import ingest_now
 from botsight.data.survey import survey
 from botsight.errors import BotsightError
@@ -70,20 +71,19 @@ def beside_held_out(root: Path, new: Adapted, known: Adapted, camera: Camera) ->
     held_out = known.frames[
         (known.frames.source == "test") | known.frames.hash.str[: split_record.ID_LENGTH].isin(valid)
     ]
-    # The new recordings and the held ones are searched alike, for the frames of both. Rows stand in for paths.
+    # The new recordings and the held ones are searched alike, for the frames of both. The two may share paths.
     both = pd.concat([new.frames.assign(file=f"{root.as_posix()}/" + new.frames.file), held_out], ignore_index=True)
     places = new.places + [known.places[row] for row in held_out.index]
     named = both.assign(path=both.index.astype(str) + "/" + both.path)
     taken = moments.find(Path(), named, named, Pictures(both, places, tolerance), camera)
-    taken["row"] = taken.path.str.partition("/")[0].astype(int) if len(taken) else []
-    on_the_clock = pd.DataFrame({"row": both.index, "recording": "", "elapsed": both.time}).dropna()
-    barred = np.zeros(len(both), bool)
-    for _, own in pd.concat([taken, on_the_clock]).groupby("recording"):
-        line = np.sort(own.elapsed[own.row >= len(new.frames)])
-        near = np.searchsorted(line, own.elapsed - guard) < np.searchsorted(line, own.elapsed + guard, "right")
-        barred[own.row[near]] = True
+    timed = named[named.time.notna()]
+    taken = pd.concat([taken, pd.DataFrame({"path": timed.path, "recording": "the clock", "elapsed": timed.time})])
+    rows = pd.Index(named.path).get_indexer(taken.path)
+    axis = Axis.of(rows, taken.recording.to_numpy(object), taken.elapsed.to_numpy(), guard)
+    is_new = both.index < len(new.frames)
+    barred = np.isin(both.index, axis.groups[axis.least(is_new) == 0])
     sealed_whole = held_out.file_hash[held_out.path.str.startswith("test/")]
-    return np.asarray(barred[: len(new.frames)] | new.frames.file_hash.isin(sealed_whole))
+    return np.asarray(barred[is_new] | new.frames.file_hash.isin(sealed_whole))
 
 
 class Twins:
