@@ -12,7 +12,7 @@ def main() -> None:
         for name in ("frames", "label_files", "lists", "table_rows", "files", "strays")
     }
     converted = task.labels(paths.RAW, ingested, settings.load(settings.Convert))
-    class_ids.write(set(converted.pop("class_ids").itertuples(index=False, name=None)))
+    class_ids.write(converted.pop("class_ids").itertuples(index=False, name=None))
     account.write(paths.CONVERTED, converted.pop("files"))
     tables.write(paths.CONVERTED, **converted)
 

@@ -195,7 +195,18 @@ def test_classes_may_be_appended_or_spelt_anew_and_check_records_nothing(ws):
     for classes in (["disc", "square"], ["Disc", "square", "cone"], ["puck", "square", "cone"]):
         ws.set(convert={"classes": classes})
         ws.stages("ingest", "convert")
-    assert class_ids.PATH.read_text() == "format,id,name\n1,0,puck\n1,1,square\n1,2,cone\n"
+    assert class_ids.PATH.read_text() == "format,folder,id,name\n1,,0,puck\n1,,1,square\n1,,2,cone\n"
+
+
+def test_ids_do_not_change_their_meaning_when_their_class_list_is_lost(ws):
+    put_by_position(ws)
+    listed = put("robot/classes.txt", "square\ndisc")
+    ws.stages("ingest", "convert")
+    listed.unlink()
+    with pytest.raises(BotsightError, match=r"class list in robot is gone.* 0 was 'square' and would be 'disc'"):
+        Converted()
+    ws.set(convert={"classes": ["square", "disc"]})
+    assert Converted().labels["robot/s/a.png"][0][0] == "square"
 
 
 def test_ids_are_remembered_while_their_labels_are_away(ws):
@@ -226,11 +237,11 @@ def test_a_workspace_without_the_record_goes_by_what_it_last_made(ws, kept):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [("1,0,disc\n1,0,cone\n", "0 was 'cone'"), ("2,0,disc,more\n", "newer botsight"), ("<<<<<<<\n", "Restore it")],
+    [("1,,0,disc\n1,,0,cone\n", "0 was 'cone'"), ("2,0,disc,more\n", "newer botsight"), ("<<<<<<<\n", "Restore it")],
 )
 def test_a_record_that_was_merged_or_damaged_is_not_guessed_at(ws, rows, message):
     put_by_position(ws)
-    class_ids.PATH.write_text(f"format,id,name\n{rows}")
+    class_ids.PATH.write_text(f"format,folder,id,name\n{rows}")
     with pytest.raises(BotsightError, match=message):
         Converted()
 

@@ -43,7 +43,8 @@ def _by_cause(items: list[str], most: int) -> list[str]:
     """An item is a subject, such as a path, and then perhaps a colon and what is the matter with it."""
     causes = defaultdict(list)
     for item in items:
-        causes[_cause(item.partition(": ")[2])].append(item)
+        _, colon, detail = item.partition(": ")
+        causes[colon + _cause(detail)].append(item)
     lines = []
     commonest = sorted(causes.values(), key=len, reverse=True)
     for own in commonest[:most]:

@@ -32,7 +32,7 @@ NOTES = {
     "unlisted": "str",
     "boxes_hash": "str",
 }
-CLASS_IDS = {"id": "int32", "name": "str"}
+CLASS_IDS = {"folder": "str", "id": "int32", "name": "str"}
 
 log = logging.getLogger(__name__)
 
@@ -99,9 +99,6 @@ def conclude(
         raise BotsightError(found_classes.message((name for each in outcomes for name in each.unknown), listed, unread))
     record = class_ids.read()
     class_ids.refuse_changed(record, known.settings, known.by_position)
-    # While an ID lies outside convert.classes, that list is not yet the one that the labels mean.
-    if known.by_position and all(0 <= class_id < len(known.settings.classes) for class_id in known.by_position):
-        record = class_ids.updated(record, known.settings)
-    elif not known.by_position and not class_ids.PATH.exists():
-        record = set()
-    return closed | {"class_ids": tables.build(sorted(record), CLASS_IDS)}
+    record = class_ids.updated(record, known.settings, known.by_position, known.lists_used)
+    rows = sorted((folder, *entry) for folder, meanings in record.items() for entry in meanings)
+    return closed | {"class_ids": tables.build(rows, CLASS_IDS)}

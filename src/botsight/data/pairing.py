@@ -24,7 +24,7 @@ UPLOAD_PREFIX = re.compile(r"(?!20[0-4][0-9][01][0-9][0-3][0-9])[0-9a-f]{8}(?:-|
 DROPPED_ON_UPLOAD = re.compile(r"[^-\w.]")
 FRAME = re.compile(r"frame_([0-9]{6,9})(?:\.\w+)?")
 # A folder with such a name in it numbers its frames as every other recording does.
-FIRST_OF_A_COUNT = re.compile(r"\D*0*[01]|frame\D?[0-9]+")
+FIRST_OF_A_COUNT = re.compile(r"\D*0*[01]|/?frame\D?[0-9]+|/?[0-9]{1,7}")
 BARE_STREAMS = {*video.RAW, "ts", "mts", "m2ts"}
 # Past this many folders, only those that have a rare word or file name in common with the labels are compared.
 CROWD = 32

@@ -26,6 +26,8 @@ class UnknownClass(FileFault):
 
 
 def rules_for(path: str, settings: Convert) -> tuple[tuple[str, ...], list[FolderRules]]:
+    if not settings.folders:
+        return (), []
     patterns = tuple(pattern for pattern in settings.folders if matches(path, pattern))
     return patterns, [settings.folders[pattern] for pattern in patterns]
 

@@ -32,7 +32,7 @@ def _shapes(element: etree._Element, where: str) -> list[Xyxy]:
     shapes: list[Xyxy] = []
     for box in element.iterchildren("bndbox"):
         texts = {child.tag: child.text for child in box}
-        x1, y1, x2, y2 = (number(texts.get(corner), f"{where}, <{corner}>") for corner in CORNERS)
+        x1, y1, x2, y2 = [number(texts.get(corner), f"{where}, <{corner}>") for corner in CORNERS]
         shapes.append((x1, y1, x2, y2))
     if shapes:
         return shapes
