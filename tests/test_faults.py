@@ -34,6 +34,7 @@ def unrun(trained):
 def assert_as_undisturbed(ws, undisturbed):
     for folder in ("data/raw", "data/dataset"):
         assert contents(ws / folder) == contents(undisturbed / folder)
+    assert not list(ws.root.glob("kept/*/data"))
     assert (ws / "data/splits.csv").read_text() == (undisturbed / "data/splits.csv").read_text()
 
 

@@ -64,7 +64,9 @@ def test_faults_stop_the_run_and_are_listed_at_once(trained, tmp_path):
     assert ws.repro(ok=False)[-1] == "validate"
     assert "unknown class 'sqare'; the nearest is 'square'" in ws.output
     assert "test/trial0/f0.txt: line 1" in ws.output
-    assert all(f"robot/run2/f{number}.txt" in ws.output for number in range(24))
+    assert "24 like robot/run2/f" in ws.output
+    listed = "".join((ws / name).read_text() for name in re.findall(r"All are listed in (\S+)", ws.output))
+    assert all(f"robot/run2/f{number}.txt" in listed for number in range(24))
 
 
 def test_only_what_changed_runs(trained, tmp_path):
