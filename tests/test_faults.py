@@ -49,10 +49,11 @@ def test_after_a_kill_at_any_moment_the_next_run_ends_the_same(unrun, undisturbe
                 run.wait(moment)
             if run.poll() is None:
                 os.killpg(run.pid, signal.SIGKILL)
-        # DVC empties this file before it writes it, and refuses to start on an empty one. No stage can help that.
-        if (lock := ws / ".dvc/tmp/rwlock").exists() and not lock.stat().st_size:
-            print(f"the kill at {moment:.1f} s emptied DVC's rwlock, which was removed as the manual says")
-            lock.unlink()
+        # DVC empties these files before it writes them, and refuses to start on an empty one. No stage can help that.
+        for name in (".dvc/tmp/rwlock", "dvc.lock"):
+            if (lock := ws / name).exists() and not lock.stat().st_size:
+                print(f"the kill at {moment:.1f} s emptied {name}, which was removed as the manual says")
+                lock.unlink()
         ran = ws.repro()
         print(f"killed at {moment:.1f} s, then ran {ran}")
         assert_as_undisturbed(ws, undisturbed)

@@ -24,7 +24,7 @@ def test_the_repositorys_fingerprints_are_current():
     [
         ("settings.py", "le=500", "le=501", {"report"}),
         ("settings.py", 'ScoreName = "f1"', 'ScoreName = "recall"', set()),
-        ("data/twins.py", "EXPOSURE = 8", "EXPOSURE = 9", {"dedupe"}),
+        ("data/twins.py", "EXPOSURE = 8", "EXPOSURE = 9", {"dedupe", "split"}),
         ("data/formats/voc.py", "is refused", "is denied", {"ingest", "convert"}),
         ("training/augment.py", "LEAST_VISIBLE = 0.1", "LEAST_VISIBLE = 0.2", {"train"}),
         ("yolo.py", '"Agg"', '"pdf"', {"train", "calibrate", "evaluate", "export"}),
