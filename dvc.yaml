@@ -26,6 +26,7 @@ stages:
       - stages/fingerprints.yaml: [convert]
     outs:
       - data/interim/convert: {persist: true}
+      - data/class_ids.csv: {persist: true, cache: false}
 
   adapt:
     cmd: python stages/adapt.py
@@ -53,7 +54,7 @@ stages:
     cmd: python stages/validate.py
     deps:
       - stages/validate.py
-      - data/interim/ingest/strays.parquet
+      - data/interim/convert/strays.parquet
       - data/interim/adapt
       - data/interim/dedupe
     params:
@@ -73,6 +74,7 @@ stages:
     params:
       - split
       - convert.classes
+      - dedupe.tolerance
       - stages/fingerprints.yaml: [split]
     outs:
       - data/splits.csv: {persist: true, cache: false}

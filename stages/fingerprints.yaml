@@ -1,14 +1,14 @@
 # The library code that each stage runs. Written by `botsight upgrade`.
-adapt: v1-8de62e2277b1d645
-calibrate: v1-ce669dc0e1890bad
-convert: v1-0e29fb767cefe45b
-dedupe: v1-bcc01f29181f0e02
-evaluate: v1-4fb27f6b33aadf81
-export: v1-75d10b2d04fdf06a
-ingest: v1-b4af09213078abbb
-provenance: v1-4650329a143b89bb
-recheck: v1-71d51ee99dae113a
-report: v1-21363c95b39e5908
-split: v1-d0010077f2bb5f36
-train: v1-bd7f643c136c5dec
-validate: v1-4e96cd31b436a486
+adapt: v1-0f423a54743da9b2
+calibrate: v1-05d463d40ce6d50a
+convert: v1-9adc89bff880f0ba
+dedupe: v1-02abf41d408ea4f8
+evaluate: v1-ee573657a525aad2
+export: v1-ba20c73b9df2d1df
+ingest: v1-6f293e1903ed6d49
+provenance: v1-af797d91ab60a478
+recheck: v1-80835d64d2f53763
+report: v1-de0a8f009b8c6ee8
+split: v1-f7321b7cd3217a0c
+train: v1-603577f06b24dbf0
+validate: v1-762e314e2c7f1864

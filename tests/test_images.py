@@ -221,7 +221,8 @@ def test_a_reduced_decode_is_within_40_db_of_a_full_one():
 @pytest.mark.parametrize(
     ("source", "size", "colour", "expected"),
     [
-        ("phone", (400, 300), True, (240, 320)),
+        ("phone", (400, 300), True, (240, 320, 3)),
+        ("phone", (400, 300), False, (240, 320)),
         ("robot", (200, 100), True, (100, 200, 3)),
         ("robot", (200, 100), False, (100, 200)),
         ("test", (1280, 720), True, (360, 640, 3)),

@@ -98,9 +98,9 @@ def test_cvat_tracks_label_a_sealed_test_video(ws):
     put("phone/a.png", scene(900)[0])
     put("phone/a.txt", yolo_text(scene(900)[1]))
     sealing.seal_test_set(None, set_aside=False)
-    assert len(ws.findings()["unlabelled"]) == 3
+    assert len(ws.findings()["unlabelled"]) == 4
     assert_shows(ws, "test/trial/drive.mkv/frame_000010", 10)
-    assert_boxes(ws, [], "test/trial/drive.mkv/frame_000015")
+    assert ws.frames()["test/trial/drive.mkv/frame_000015"]["reason"].startswith("unlabelled")
     assert verified_seal(Truth.read(ws / "data/interim/test"))
 
 

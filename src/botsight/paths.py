@@ -11,6 +11,7 @@ RAW = Path("data/raw")
 SOURCES = ("phone", "robot", "failures", "test")
 SEAL = Path("data/test.seal")
 SPLIT_RECORD = Path("data/splits.csv")
+CLASS_IDS = Path("data/class_ids.csv")
 TEST_USES = Path("data/test_uses.csv")
 
 INGESTED = Path("data/interim/ingest")

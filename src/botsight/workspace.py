@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from botsight import fingerprint, outputs, paths, settings
-from botsight.data import class_ids, seal
+from botsight.data import seal
 from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic, write_json
 from botsight.params_file import set_params
 from botsight.tasks import choice
+from botsight.training import mirroring
 
 # The managed files as botsight last wrote them: the base for merging a new version with the user's edits.
 ORIGINALS = Path("stages/.originals.json")
@@ -27,7 +28,7 @@ MANAGED = (
 SHARED = (".dvcignore", ".gitattributes", ".gitignore")
 # What commands write, besides the managed files and the outputs of the stages.
 RECORDS = (
-    *(paths.PARAMS, paths.FINGERPRINTS, paths.LOCK, paths.SEAL, paths.TEST_USES, class_ids.PATH),
+    *(paths.PARAMS, paths.FINGERPRINTS, paths.LOCK, paths.SEAL, paths.TEST_USES),
     *(paths.CHECK_HTML, paths.NOTEBOOK, paths.NOTEBOOK_PLOT),
 )
 
@@ -113,6 +114,7 @@ def init(folder: Path, classes: list[str], size: str, color: str, model: str | N
         "adapt.size": "x".join(map(str, camera.size)) if camera.size else "auto",
         "adapt.color": camera.color,
         **({"train.model": model} if model else {}),
+        **({"train.fliplr": 0} if mirroring.in_doubt(classes, [], points=task == "point") else {}),
     }
     write_atomic(paths.PARAMS, (paths.TEMPLATE / paths.PARAMS).read_bytes())
     set_params(values)

@@ -84,7 +84,7 @@ def plan(wanted: list[str], seeds: int | None) -> list[Run]:
         raise BotsightError("DVC's experiments start from a commit, and there is none yet. Commit the workspace.")
     chosen = {name: changes for name, changes in known.items() if not wanted or name in (BASELINE, *wanted)}
     settled = {name: _settled(params, name, changes) for name, changes in chosen.items()}
-    inputs = [*paths.RAW.glob("*.dvc"), paths.SPLIT_RECORD, paths.SEAL, *Path("stages").glob("*.*")]
+    inputs = [*paths.RAW.glob("*.dvc"), paths.CLASS_IDS, paths.SPLIT_RECORD, paths.SEAL, *Path("stages").glob("*.*")]
     state = [file.read_bytes() for file in sorted(inputs) if file.is_file()]
     first = settings.load(settings.Train).seed
     return [

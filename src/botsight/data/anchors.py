@@ -137,3 +137,10 @@ def by_number(frames: pd.DataFrame, appearances: Array, everything: pd.DataFrame
                 if hole or np.linalg.norm(appearances[guest] - appearances[rows[beside]]) < SAME_SCENE:
                     pairs.append((guest, rows[beside]))
     return np.array(pairs, int).reshape(-1, 2)
+
+
+def find(frames: pd.DataFrame, standing: Array, appearances: Array, everything: pd.DataFrame) -> Array:
+    """All anchors, as pairs of rows. Only the `standing` rows, which are no twins, are placed by their pictures."""
+    line = standing[np.argsort(frames.place.to_numpy()[standing])]
+    pictured = line[by_picture(frames.iloc[line], appearances[line])]
+    return np.vstack([pictured, by_number(frames, appearances, everything)])

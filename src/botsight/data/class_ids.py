@@ -9,7 +9,6 @@ import difflib
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 
 from botsight import paths
 from botsight.data.formats import class_list
@@ -19,7 +18,6 @@ from botsight.errors import BotsightError, refuse_newer
 from botsight.files import decode_text, read_json, write_atomic
 from botsight.settings import Convert, class_key
 
-PATH = Path("data/class_ids.csv")
 FORMAT = 1
 HEADER = ["format", "folder", "id", "name"]
 UNLISTED = ""
@@ -39,18 +37,20 @@ def _last_used() -> Meanings:
 
 
 def read() -> Record:
-    if not PATH.exists():
+    if not paths.CLASS_IDS.exists():
         return {UNLISTED: _last_used()}
     record: Record = {UNLISTED: set()}
     try:
-        rows = [row for row in csv.reader(io.StringIO(decode_text(PATH.read_bytes()), newline="")) if any(row)]
+        rows = [
+            row for row in csv.reader(io.StringIO(decode_text(paths.CLASS_IDS.read_bytes()), newline="")) if any(row)
+        ]
         rows = [row for row in rows if row != HEADER]
-        refuse_newer(PATH, max((int(row[0]) for row in rows), default=FORMAT), FORMAT)
+        refuse_newer(paths.CLASS_IDS, max((int(row[0]) for row in rows), default=FORMAT), FORMAT)
         for _, folder, class_id, name in rows:
             record.setdefault(folder, set()).add((int(class_id), name))
     except (ValueError, csv.Error):
         raise BotsightError(
-            f"{PATH} must have rows of {','.join(HEADER)}. Restore it with `git checkout {PATH}`."
+            f"{paths.CLASS_IDS} must have rows of {','.join(HEADER)}. Restore it with `git checkout {paths.CLASS_IDS}`."
         ) from None
     return record
 
@@ -58,7 +58,7 @@ def read() -> Record:
 def write(rows: Iterable[tuple[str, int, str]]) -> None:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([HEADER, *((FORMAT, *row) for row in sorted(rows))])
-    write_atomic(PATH, text.getvalue())
+    write_atomic(paths.CLASS_IDS, text.getvalue())
 
 
 def _moved(meanings: Meanings, settings: Convert) -> Meanings:
@@ -98,7 +98,7 @@ def refuse_changed(record: Record, settings: Convert, used: Mapping[int, Collect
             f"{cause}, and labels without a class list go by position in convert.classes: {changes}.\n"
             f"Such labels lie in {where}. They were read in the order [{order}].\n"
             f"{remedy}, or put a classes.txt with that order, a name on each line, beside or above them. "
-            f"If they meant the new order all along, write it into {PATH}."
+            f"If they meant the new order all along, write it into {paths.CLASS_IDS}."
         )
 
 
@@ -107,7 +107,7 @@ def updated(record: Record, settings: Convert, used: Collection[int], lists: Map
     record = record | {split_name(file)[0]: set(listed.names.items()) for file, listed in lists.items()}
     # While an ID lies outside convert.classes, that list is not yet the one that the labels mean.
     if not used or not all(0 <= class_id < len(settings.classes) for class_id in used):
-        return record if used or PATH.exists() else record | {UNLISTED: set()}
+        return record if used or paths.CLASS_IDS.exists() else record | {UNLISTED: set()}
     kept = {entry for entry in record[UNLISTED] if entry[0] >= len(settings.classes)} | _moved(
         record[UNLISTED], settings
     )

@@ -4,15 +4,15 @@ import logging
 from collections import defaultdict, deque
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from botsight import paths, tables
+from botsight import tables
 from botsight.cache import cached_map
 from botsight.camera import Camera
-from botsight.data import anchors, copies, groups, miniatures, moments, sequences, shards, twins
+from botsight.data import anchors, groups, miniatures, moments, sequences, shards, twins
+from botsight.data.copies import Pictures
 from botsight.files import digest
 from botsight.geometry import Array, iou
 from botsight.settings import Dedupe
@@ -21,9 +21,10 @@ from botsight.settings import Dedupe
 RECENT = 8
 SAME_BOX_IOU = 0.6
 SAME_BOX_PIXELS = 2
+# Pairs of frames that both stay: a `copy`, a `conflict` of labels, or an `anchor` in another sequence.
 LINKS = {"a": "str", "b": "str", "kind": "str"}
 # The columns that this stage adds, as they are for a frame that has no picture to go by.
-BLANKS = {"group": -1, "sequence": -1, "place": -1, "ordered_by": "", "new_scene": False}
+BLANKS = {"twin_of": "", "group": -1, "sequence": -1, "place": -1, "ordered_by": "", "new_scene": False}
 
 log = logging.getLogger(__name__)
 
@@ -188,46 +189,9 @@ REASONS = {
 }
 
 
-class Related(NamedTuple):
-    group: Array
-    links: pd.DataFrame
-    moments: pd.DataFrame
-
-
-def _relate(raw: Path, everything: pd.DataFrame, search: Search, appearances: Array, camera: Camera) -> Related:
-    """Picture groups, links and moments, for the frames whose twins are known."""
-    frames, names = search.frames, search.frames.path.tolist()
-    pictures = copies.Pictures(frames, search.places, search.tolerance)
-    standing = np.flatnonzero(search.status == "ok")
-    taken = moments.find(raw, everything, frames, pictures, camera)
-    conflicts = [(a, b) for a, b in sorted(search.conflicts) if search.status[a] == search.status[b] == "ok"]
-    alike = groups.verified_copies(frames, pictures, standing)
-    same = [
-        *((row, twin) for row, twin in enumerate(search.twin_of.tolist()) if row != twin),
-        *groups.sharing(enumerate(search.pixel_hashes)),
-        *groups.augmented_copies(frames, appearances),
-    ]
-    at_once = zip(
-        pd.Index(names).get_indexer(taken.path).tolist(), taken.recording + taken.number.astype(str), strict=True
-    )
-    group = groups.components(len(frames), same, [*groups.sharing(at_once), *conflicts, *alike])
-
-    standing = standing[np.argsort(frames.place.to_numpy()[standing])]
-    beside = [
-        standing[anchors.by_picture(frames.iloc[standing], appearances[standing])],
-        anchors.by_number(frames, appearances, everything),
-    ]
-    kinds = {"conflict": conflicts, "copy": alike, "anchor": np.vstack(beside).tolist()}
-    links = {(names[min(pair)], names[max(pair)], kind) for kind, pairs in kinds.items() for pair in pairs}
-    return Related(group, tables.build(sorted(links), LINKS), taken)
-
-
-def dedupe(folder: Path, settings: Dedupe, raw: Path = paths.RAW) -> dict[str, pd.DataFrame]:
-    """The tables `frames`, `links` and `moments`, for the frames that `adapt` wrote to `folder`.
-
-    `links` has pairs of frames that both stay: a `copy`, a `conflict` of labels, or an `anchor` in another sequence.
-    """
-    frames = tables.read(folder, "frames").assign(twin_of="")
+def dedupe(raw: Path, folder: Path, settings: Dedupe) -> dict[str, pd.DataFrame]:
+    """The tables `frames`, `links` and `moments`, for the frames that `adapt` wrote to `folder`."""
+    frames = tables.read(folder, "frames")
     sound = frames[frames.status == "ok"]
     appearances = miniatures.appearances(miniatures.of_table(sound))
     sound = sequences.in_sequence(sound, appearances)
@@ -237,16 +201,23 @@ def dedupe(folder: Path, settings: Dedupe, raw: Path = paths.RAW) -> dict[str, p
     search.against_failures()
     search.across_sessions()
     search.follow_chains()
-    related = _relate(raw, frames, search, appearances, Camera.read(folder))
 
-    sound = sound.assign(group=related.group)
-    frames = frames.assign(
-        **{name: sound[name].reindex(frames.index, fill_value=blank) for name, blank in BLANKS.items()}
-    )
+    pictures = Pictures(sound, search.places, settings.tolerance)
+    taken = moments.find(raw, frames, sound, pictures, Camera.read(folder))
     gone = search.status != "ok"
-    rows, statuses, named = sound.index[gone], search.status[gone], sound.path.to_numpy(object)[search.twin_of[gone]]
-    frames.loc[rows, "status"] = statuses
-    frames.loc[rows, "twin_of"] = named
-    frames.loc[rows, "reason"] = [REASONS[status] + path for status, path in zip(statuses, named, strict=True)]
+    conflicts = [(a, b) for a, b in sorted(search.conflicts) if not gone[a] and not gone[b]]
+    standing = np.flatnonzero(~gone)
+    copies = groups.verified_copies(sound, pictures, standing)
+    group = groups.picture_groups(sound, appearances, search.twin_of, taken, conflicts + copies)
+    beside = anchors.find(sound, standing, appearances, frames)
+    paths = sound.path.to_numpy(object)
+    pairs = {"conflict": conflicts, "copy": copies, "anchor": beside.tolist()}
+    links = {(paths[min(pair)], paths[max(pair)], kind) for kind, own in pairs.items() for pair in own}
+
+    sound = sound.assign(group=group, twin_of=pd.array(np.where(gone, paths[search.twin_of], ""), "str"))
+    added = {name: sound[name].reindex(frames.index, fill_value=blank) for name, blank in BLANKS.items()}
+    frames, rows = frames.assign(**added), sound.index[gone]
+    frames.loc[rows, "status"] = search.status[gone]
+    frames.loc[rows, "reason"] = frames.status[rows].map(REASONS).astype("str") + frames.twin_of[rows]
     log.info("Dropped %d of %d frames as twins", gone.sum(), len(sound))
-    return {"frames": frames, "links": related.links, "moments": related.moments}
+    return {"frames": frames, "links": tables.build(sorted(links), LINKS), "moments": taken}

@@ -37,13 +37,13 @@ def verified_copies(frames: pd.DataFrame, pictures: Pictures, rows: Array) -> li
     return found + pictures.copies(rows[~test[rows]], rows[test[rows]])
 
 
-def sharing(keys: Iterable[tuple[int, object]]) -> list[Pair]:
+def _sharing(keys: Iterable[tuple[int, object]]) -> list[Pair]:
     """Links each row to the first that has its key."""
     first: dict[object, int] = {}
     return [(first[key], row) for row, key in keys if first.setdefault(key, row) != row]
 
 
-def augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
+def _augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
     """Roboflow calls the copies that it makes of `x.jpg`, cropped or rotated too, `x_jpg.rf.<hash>.jpg`.
 
     Two drives may both have had a `frame_0001.jpg`, so in another session the scene must be the same as well.
@@ -56,7 +56,7 @@ def augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
         namesakes[original].append((row, augmented))
     pairs = []
     for members in namesakes.values():
-        pairs += sharing((row, sessions[row]) for row, augmented in members if augmented)
+        pairs += _sharing((row, sessions[row]) for row, augmented in members if augmented)
         rows = np.array([row for row, _ in members])
         for row in (row for row, augmented in members if augmented):
             others = rows[[sessions[other] != sessions[row] for other in rows]]
@@ -87,3 +87,17 @@ def components(count: int, same: list[Pair], alike: list[Pair]) -> Array:
                     further += [other for other, length in links[row] if length]
             layer = further
     return first
+
+
+def picture_groups(
+    frames: pd.DataFrame, appearances: Array, twin_of: Array, moments: pd.DataFrame, copies: list[Pair]
+) -> Array:
+    """For each frame, the first row of its group. `twin_of` is the row that stands for it, which may be its own."""
+    same = [
+        *((row, twin) for row, twin in enumerate(twin_of.tolist()) if row != twin),
+        *_sharing(enumerate(frames.pixel_hash.tolist())),
+        *_augmented_copies(frames, appearances),
+    ]
+    rows = pd.Index(frames.path).get_indexer(moments.path).tolist()
+    at_once = _sharing(zip(rows, zip(moments.recording.tolist(), moments.number.tolist(), strict=True), strict=True))
+    return components(len(frames), same, at_once + copies)

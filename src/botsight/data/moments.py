@@ -23,6 +23,7 @@ DECODED_WH = (128, 128)
 
 def filmstrip(source: Source) -> tuple[Array, list[float]]:
     """Every frame of a recording at 16x16, with its time. A damaged recording gives the frames before the damage."""
+    recording.verify(source.file, source.file_hash)
     contents = recording.scan((source.file, (source.topic,) if source.topic else ()))
     offsets, strip = [] if isinstance(contents, str) else contents.offsets, []
     try:

@@ -84,7 +84,7 @@ def scan(job: tuple[Path, tuple[str, ...]]) -> Contents | str:
 
 
 @cache
-def _verify(path: Path, content_hash: str) -> None:
+def verify(path: Path, content_hash: str) -> None:
     if hash_file(path) != content_hash:
         raise changed(path)
 
@@ -106,7 +106,7 @@ class Player:
         # A forked worker must not read on in its parent's open file.
         wanted = os.getpid(), content_hash, topic
         if self.playing != wanted or index < self.position:
-            _verify(path, content_hash)
+            verify(path, content_hash)
             self.frames, self.position = frames(path, topic), 0
         self.playing = None
         frame = next(islice(self.frames, index - self.position, None), None)

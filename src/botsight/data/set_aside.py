@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from botsight import paths, settings
-from botsight.data import dealing, split_record
+from botsight.data import dealing, split_memory, split_record
 from botsight.data.neighbours import Neighbours
 from botsight.data.preview import preview
 from botsight.data.split import objects_by_class
@@ -23,13 +23,16 @@ def choose() -> list[str]:
     with TemporaryDirectory() as folder:
         found = preview(Path(folder))
     own = settings.load(settings.Split)
-    kept = found["frames"][found["frames"].status == "ok"].reset_index(drop=True)
+    record = split_record.read(paths.SPLIT_RECORD)
+    frames = split_memory.prefer_recorded(found["frames"], record)
+    kept = frames[frames.status == "ok"].reset_index(drop=True)
     robot = (kept.source == "robot").to_numpy()
-    valid = {entry.path for entry in split_record.read(paths.SPLIT_RECORD) if entry.split == "valid"}
-    sides = np.where(robot & ~kept.path.isin(valid), dealing.UNDEALT, np.where(robot, dealing.TRAIN, dealing.OUT))
+    memory = split_memory.remembered(frames, found["moments"], record)
+    valid = np.array([entry is not None and entry.split == "valid" for entry in memory], bool)
+    sides = np.where(robot & ~valid, dealing.UNDEALT, np.where(robot, dealing.TRAIN, dealing.OUT))
     share = own.ratio[2] or DEFAULT_SHARE
     objects = objects_by_class(kept, found["boxes"], len(settings.load(settings.Convert).classes))
-    neighbours = Neighbours(found["frames"], found["links"], found["moments"], own)
+    neighbours = Neighbours(frames, found["links"], found["moments"], own)
     sides = dealing.deal(kept, objects, sides, neighbours, own.model_copy(update={"ratio": (1 - share, share, 0)}))
     chosen = kept[dealing.usable_valid(sides, neighbours)]
     if not len(chosen):

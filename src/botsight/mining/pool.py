@@ -9,7 +9,7 @@ import pandas as pd
 
 from botsight import paths, settings, tables
 from botsight.camera import Camera
-from botsight.data import moments, seal, shards, split_record, twins
+from botsight.data import moments, shards, split_record, twins
 from botsight.data.adapt import adapt
 from botsight.data.convert import BOXES, convert
 from botsight.data.copies import Pictures
@@ -41,7 +41,8 @@ class Adapted:
 
 def catalogue(root: Path, files: list[str], own: settings.Ingest) -> pd.DataFrame:
     rows = list(Inventory(root, survey(root, files), own).frames(frozenset()))
-    return frame_table(root, rows, own).assign(source="robot")
+    frames = frame_table(root, rows, own).assign(source="robot")
+    return frames[frames.status != "excluded"]
 
 
 def held() -> pd.DataFrame:
@@ -49,7 +50,7 @@ def held() -> pd.DataFrame:
     settings.check_all()
     if missing := [source for source in paths.SOURCES if not (paths.RAW / source).is_dir()]:
         raise BotsightError(f"{paths.RAW / missing[0]} is not here, so its twins could not be told. Run `dvc pull`.")
-    found = ingest_now(seal.read(paths.SEAL).set_aside)
+    found = ingest_now()
     frames = convert(paths.RAW, found["frames"], found["label_files"], settings.load(settings.Convert))["frames"]
     frames = frames[
         (frames.width > 0) & ((frames.label_file != "") | (frames.status == "ok") | (frames.source == "test"))

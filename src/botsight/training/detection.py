@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import shutil
 from importlib.metadata import version
 from typing import Any
 
@@ -41,7 +40,7 @@ def _checkpoint(trainer: Trainer, args: dict[str, Any]) -> dict[str, Any]:
 def _keep_plots(trainer: Trainer, args: dict[str, Any]) -> pd.DataFrame:
     paths.TRAINING_PLOTS.mkdir(parents=True, exist_ok=True)
     for picture in trainer.save_dir.glob("*.png"):
-        shutil.copy(picture, paths.TRAINING_PLOTS)
+        write_atomic(paths.TRAINING_PLOTS / picture.name, picture.read_bytes())
     YAML.save(paths.TRAINING_PLOTS / "args.yaml", args)
     results = pd.read_csv(trainer.csv).drop(columns="time")
     write_atomic(paths.TRAINING_PLOTS / "results.csv", results.to_csv(index=False, lineterminator="\n"))
