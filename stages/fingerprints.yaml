@@ -2,7 +2,7 @@
 adapt: v1-0f423a54743da9b2
 calibrate: v1-05d463d40ce6d50a
 convert: v1-9adc89bff880f0ba
-dedupe: v1-02abf41d408ea4f8
+dedupe: v1-39b6943893b3990b
 evaluate: v1-ee573657a525aad2
 export: v1-ba20c73b9df2d1df
 ingest: v1-6f293e1903ed6d49

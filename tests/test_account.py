@@ -10,7 +10,6 @@ from exports import Converted
 from scenes import frame, put, scene, session, voc_text
 
 from botsight.check import check
-from botsight.data import class_ids
 from botsight.errors import BotsightError
 from botsight.params_file import set_params
 
@@ -191,11 +190,11 @@ def test_ids_keep_their_meaning_or_the_run_stops(ws, task):
 def test_classes_may_be_appended_or_spelt_anew_and_check_records_nothing(ws):
     put_by_position(ws)
     check()
-    assert not class_ids.PATH.exists()
+    assert not paths.CLASS_IDS.exists()
     for classes in (["disc", "square"], ["Disc", "square", "cone"], ["puck", "square", "cone"]):
         ws.set(convert={"classes": classes})
         ws.stages("ingest", "convert")
-    assert class_ids.PATH.read_text() == "format,folder,id,name\n1,,0,puck\n1,,1,square\n1,,2,cone\n"
+    assert paths.CLASS_IDS.read_text() == "format,folder,id,name\n1,,0,puck\n1,,1,square\n1,,2,cone\n"
 
 
 def test_ids_do_not_change_their_meaning_when_their_class_list_is_lost(ws):
@@ -225,7 +224,7 @@ def test_a_workspace_without_the_record_goes_by_what_it_last_made(ws, kept):
     put_by_position(ws)
     if kept == "data set":
         ws.stages()
-        class_ids.PATH.unlink()
+        paths.CLASS_IDS.unlink()
     else:
         (ws / "models").mkdir()
         (ws / "models/provenance.json").write_text(json.dumps({"format": 1, "classes": ["disc", "square"]}))
@@ -241,7 +240,7 @@ def test_a_workspace_without_the_record_goes_by_what_it_last_made(ws, kept):
 )
 def test_a_record_that_was_merged_or_damaged_is_not_guessed_at(ws, rows, message):
     put_by_position(ws)
-    class_ids.PATH.write_text(f"format,folder,id,name\n{rows}")
+    paths.CLASS_IDS.write_text(f"format,folder,id,name\n{rows}")
     with pytest.raises(BotsightError, match=message):
         Converted()
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from botsight.data import search
+from botsight.data import miniatures, search
 from botsight.data.frame_numbers import NO_NUMBER
 from botsight.data.search import NOBODY
 from botsight.data.sequences import SAME_SCENE, is_footage, steps
@@ -24,6 +24,8 @@ CUT = 3.5
 # A sequence with steps this many times another's may be single frames picked from it.
 SPARSER = 1.5
 SLACK = 1.1
+# A pair stands out if it is this much nearer than the 24th nearest frame.
+CROWD, STANDS_OUT = 24, 0.62
 # A frame number is sought this many of the host's steps beyond its last frame.
 NUMBER_REACH = 5
 # A frame number that more frames have than this says nothing about where one of them is from.
@@ -66,28 +68,35 @@ def _mutually_nearest(appearances: Array, labels: Array) -> tuple[Array, Array, 
     return rows, found[rows, ranks], distances[rows, ranks]
 
 
-def by_picture(frames: pd.DataFrame, appearances: Array) -> Array:
+def by_picture(frames: pd.DataFrame, appearances: Array, untimed: Array) -> Array:
     """Pairs of rows whose pictures fit together as well as the steps of their own sequences do.
 
     Another drive through the same place looks alike too. But it has a clock or numbers of its own, or else its frames
     follow each other more closely than they follow ours. `frames` is sorted by `place`.
     """
-    sequence, test = frames.sequence.to_numpy(), (frames.source == "test").to_numpy()
-    untimed = (frames.time.isna() & (frames.number < 0)).to_numpy()
     if not untimed.any():
         return np.empty((0, 2), int)
+    sequence, test = frames.sequence.to_numpy(), (frames.source == "test").to_numpy()
     pace, gap = _paces_and_gaps(frames, appearances)
     at_an_end = (sequence != np.roll(sequence, 1)) | (sequence != np.roll(sequence, -1))
-    unplaced = (frames.ordered_by == "pictures").to_numpy() | at_an_end | (pace == 0)
+    recovered, small = (frames.ordered_by == "pictures").to_numpy(), miniatures.of_table(frames)
+    names = frames.session.str.partition("/")[2].to_numpy(object)
     pairs = [np.empty((0, 2), int), *_within_sequences(frames, appearances, pace, gap)]
     # The test set gets a search of its own, in which no other sequence competes.
     for labels in (each for each in (sequence, test) if len(set(each)) > 1):
         a, b, distance = _mutually_nearest(appearances, labels)
-        loose = untimed[a] & (unplaced[a] | ((pace[b] > 0) & (pace[a] > SPARSER * pace[b])))
-        fits = _fit(distance, np.maximum(pace[a], pace[b]), np.maximum(gap[a], gap[b]))
-        # A lone test frame has no steps of its own to go by, so all that could be its neighbours are taken for them.
-        lone = test[a] & (pace[a] == 0) & (distance <= CUT * pace[b])
-        pairs.append(np.column_stack([a, b])[loose & (fits | lone)])
+        sparse = (pace[a] == 0) | ((pace[b] > 0) & (pace[a] > SPARSER * pace[b]))
+        faster = np.maximum(pace[a], pace[b])
+        # A lone test frame has no steps of its own to go by, so it may be as far as any step but a cut.
+        room = np.where(test[a] & (pace[a] == 0), np.inf, np.maximum(gap[a], gap[b]))
+        fits = untimed[a] & (recovered[a] | at_an_end[a] | sparse) & _fit(distance, faster, room)
+        a, b, distance = a[fits], b[fits], distance[fits]
+        # Where the camera swings about, no two frames show one view. Then the pair must stand out from the crowd,
+        # or lie in sessions of one name.
+        crowd = search.nearest(appearances[a], appearances, CROWD, (labels[a], labels))[1][:, -1]
+        sure = recovered[a] & ((distance <= STANDS_OUT * crowd) | (names[a] == names[b]))
+        sure[~sure] = [miniatures.show_one_view(small[x], small[y]) for x, y in zip(a[~sure], b[~sure], strict=True)]
+        pairs.append(np.column_stack([a, b])[sure])
     return np.vstack(pairs)
 
 
@@ -104,13 +113,13 @@ def _lacking(numbers: list[int]) -> Iterator[tuple[int, int, bool]]:
             yield after, max(before + 1, after - reach), whole
 
 
-def by_number(frames: pd.DataFrame, appearances: Array, everything: pd.DataFrame) -> Array:
+def by_number(frames: pd.DataFrame, appearances: Array, untimed: Array, everything: pd.DataFrame) -> Array:
     """Pairs of rows, where a frame has a number that another sequence with the same kind of names lacks.
 
     Every drive counts from 0, so the number must fill a hole in that sequence, or the scene must be the same. And a
     session that has the host's number too is another drive. `everything` also has the frames that were left out.
     """
-    named = np.flatnonzero(frames.time.isna() & (frames.number < 0) & (frames.counter != NO_NUMBER))
+    named = np.flatnonzero(untimed & (frames.counter != NO_NUMBER))
     columns = [frames[column].iloc[named].tolist() for column in ("series", "counter", "session", "ordered_by")]
     in_order = everything[everything.source != "failures"]
     held = set(zip(in_order.session.tolist(), in_order.series.tolist(), in_order.counter.tolist(), strict=True))
@@ -139,8 +148,11 @@ def by_number(frames: pd.DataFrame, appearances: Array, everything: pd.DataFrame
     return np.array(pairs, int).reshape(-1, 2)
 
 
-def find(frames: pd.DataFrame, standing: Array, appearances: Array, everything: pd.DataFrame) -> Array:
+def find(
+    frames: pd.DataFrame, standing: Array, appearances: Array, moments: pd.DataFrame, everything: pd.DataFrame
+) -> Array:
     """All anchors, as pairs of rows. Only the `standing` rows, which are no twins, are placed by their pictures."""
+    untimed = (frames.time.isna() & ~frames.path.isin(moments.path)).to_numpy()
     line = standing[np.argsort(frames.place.to_numpy()[standing])]
-    pictured = line[by_picture(frames.iloc[line], appearances[line])]
-    return np.vstack([pictured, by_number(frames, appearances, everything)])
+    pictured = line[by_picture(frames.iloc[line], appearances[line], untimed[line])]
+    return np.vstack([pictured, by_number(frames, appearances, untimed, everything)])

@@ -209,7 +209,7 @@ def dedupe(raw: Path, folder: Path, settings: Dedupe) -> dict[str, pd.DataFrame]
     standing = np.flatnonzero(~gone)
     copies = groups.verified_copies(sound, pictures, standing)
     group = groups.picture_groups(sound, appearances, search.twin_of, taken, conflicts + copies)
-    beside = anchors.find(sound, standing, appearances, frames)
+    beside = anchors.find(sound, standing, appearances, taken, frames)
     paths = sound.path.to_numpy(object)
     pairs = {"conflict": conflicts, "copy": copies, "anchor": beside.tolist()}
     links = {(paths[min(pair)], paths[max(pair)], kind) for kind, own in pairs.items() for pair in own}

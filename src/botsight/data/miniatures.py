@@ -11,6 +11,8 @@ SIDE = 32
 FLAT_LEVELS = 6
 SMEAR = 8
 GRAY_BINS, DIRECTION_BINS = 12, 8
+# Views of other places from the same robot seldom correlate this well.
+SAME_VIEW = 0.45
 CHUNK = 2000
 
 
@@ -96,3 +98,18 @@ def appearances(miniatures: Array) -> Array:
     """
     parts = [_appearance(miniatures[start : start + CHUNK]) for start in range(0, len(miniatures), CHUNK)]
     return np.vstack(parts) if parts else np.empty((0, 1), np.float32)
+
+
+def _detail(miniature: Array) -> Array:
+    """Without its shading and its rows' means, so that a shared horizon or vignette does not pass for a shared view."""
+    values = miniature.astype(np.float32)
+    values -= cv2.GaussianBlur(values, (0, 0), 2.5)
+    values -= values.mean(1, keepdims=True)
+    return np.asarray(values / np.sqrt(cv2.GaussianBlur(values * values, (0, 0), 3) + 4))
+
+
+def show_one_view(a: Array, b: Array) -> bool:
+    """Whether the middle of either miniature is found in the other, shifted by up to a fifth."""
+    a, b = _detail(a), _detail(b)
+    best = (cv2.matchTemplate(whole, part[4:-4, 6:-6], cv2.TM_CCOEFF_NORMED).max() for whole, part in ((a, b), (b, a)))
+    return any(correlation >= SAME_VIEW for correlation in best)
