@@ -9,6 +9,7 @@ import pytest
 from exports import Converted
 from scenes import frame, put, scene, session, voc_text
 
+from botsight import paths
 from botsight.check import check
 from botsight.errors import BotsightError
 from botsight.params_file import set_params

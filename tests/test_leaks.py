@@ -121,6 +121,16 @@ def test_other_drives_through_the_same_hall_stay_usable(ws, names):
     assert counts["valid"] >= 35
 
 
+def test_failure_frames_of_another_room_train_though_it_has_the_test_rooms_light_and_edges(ws):
+    write_drive("test/t", 1, range(0, 120, 6))
+    for index in range(0, 120, 12):
+        pixels, boxes = view(1, index)
+        # Rolled within each tile, a picture keeps its spread of gray levels and shows another view.
+        tiles = np.roll(pixels.reshape(4, 24, 4, 32), (12, 16), (1, 3)).reshape(96, 128)
+        frame(f"failures/b/{UNNUMBERED['uuid'](random.Random(index), 2, index)}.png", tiles, boxes)
+    assert {row["split"] for path, row in ws.stages().items() if path.startswith("failures/")} == {"train"}
+
+
 @pytest.mark.parametrize("names", ["plain", "uuid"])
 def test_a_slow_pan_and_its_mirror_image_do_not_become_one_group(ws, names):
     wall = texture(3, (256, 96))

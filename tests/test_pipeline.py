@@ -79,8 +79,9 @@ def test_only_what_changed_runs(trained, tmp_path):
 
     # Copies that sort before their originals, in a new session and in one that is in use.
     frames = ws.frames()
-    for split, target in (("valid", "robot/a copy/x"), ("train", "robot/run0/a copy")):
-        original = next(path for path, row in frames.items() if row["split"] == split and "run0" not in path)
+    in_use = next(row["session"] for row in frames.values() if row["split"] == "valid")
+    for split, target in (("valid", "robot/a copy/x"), ("train", f"{in_use}/a copy")):
+        original = next(path for path, row in frames.items() if row["split"] == split and "/run" in path)
         for suffix in (".png", ".txt"):
             scenes.put(target + suffix, (ws / "data/raw" / original).with_suffix(suffix).read_bytes(), ws.root)
     assert not {"train", "calibrate", "evaluate", "export", "recheck"} & set(ws.repro())
