@@ -2,13 +2,13 @@
 adapt: v1-0f423a54743da9b2
 calibrate: v1-05d463d40ce6d50a
 convert: v1-9adc89bff880f0ba
-dedupe: v1-39b6943893b3990b
+dedupe: v1-bd2e57502fcb974a
 evaluate: v1-ee573657a525aad2
 export: v1-ba20c73b9df2d1df
 ingest: v1-6f293e1903ed6d49
 provenance: v1-af797d91ab60a478
 recheck: v1-80835d64d2f53763
 report: v1-de0a8f009b8c6ee8
-split: v1-f7321b7cd3217a0c
+split: v1-f1c5bc4c57b49b2f
 train: v1-603577f06b24dbf0
 validate: v1-762e314e2c7f1864
