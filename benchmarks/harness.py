@@ -14,6 +14,10 @@ from tempfile import TemporaryDirectory
 import psutil
 from ruamel.yaml import YAML
 
+from botsight import settings
+from botsight.data.preview import preview
+from botsight.data.split import split
+
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for role in ("AUTHOR", "COMMITTER"):
     os.environ |= {f"GIT_{role}_NAME": "benchmark", f"GIT_{role}_EMAIL": "benchmark@example.invalid"}
@@ -58,6 +62,14 @@ def set_params(**sections):
 
 def metrics():
     return json.loads(Path("reports/metrics.json").read_text())["test"]
+
+
+def dealt_afresh():
+    """The frame table with its splits, worked out in this process as `botsight check` does."""
+    own, tolerance = settings.load(settings.Split), settings.load(settings.Dedupe).tolerance
+    with TemporaryDirectory() as folder:
+        classes = settings.load(settings.Convert).classes
+        return split(preview(Path(folder)), Path(folder), [], classes, own, tolerance).frames
 
 
 def commit(message):

@@ -8,18 +8,15 @@ import shutil
 import sys
 import uuid
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import pandas as pd
 from footage import iter_frames
-from harness import workspace
+from harness import dealt_afresh, workspace
 
-from botsight import paths, settings
+from botsight import paths
 from botsight.data.listing import natural_key
-from botsight.data.preview import preview
-from botsight.data.split import split
 
 NEAR = 2
 
@@ -60,9 +57,7 @@ def dealt(frames, test, rng=None, one_folder=False):
             cv2.imwrite(paths.RAW / path, pixels)
             (paths.RAW / path).with_suffix(".txt").write_text("0 0.5 0.5 0.2 0.2")
             origins[path.as_posix()] = name, number
-    with TemporaryDirectory() as folder:
-        own, tolerance = settings.load(settings.Split), settings.load(settings.Dedupe).tolerance
-        table = split(preview(Path(folder)), Path(folder), [], ["thing"], own, tolerance).frames
+    table = dealt_afresh()
     return dict(zip(map(origins.get, table.path), table.split, strict=True))
 
 

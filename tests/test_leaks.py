@@ -101,6 +101,17 @@ def test_test_frames_cut_from_a_recording_take_their_neighbours_along(ws, names,
     assert len(found["train"]) >= 28
 
 
+def test_augmented_copies_do_not_narrow_the_guard_gap(ws):
+    numbers = write_drive("test/t", 1, [0], "roboflow")
+    for part, copy in (("train", "same"), ("valid", "mirrored"), ("train/images", "darker")):
+        numbers |= write_drive(
+            f"robot/s/{part}", 1, range(1, 60), "roboflow", picture=lambda n, copy=copy: COPIES[copy](*view(1, n))
+        )
+    found = by_split(ws.stages(), numbers)
+    assert distance(found["train"], found["valid"]) == 6
+    assert distance(found["train"] + found["valid"], found["test"]) > 5
+
+
 def test_test_frames_that_were_numbered_anew_are_placed_by_their_pictures(ws):
     numbers = write_drive("robot/s", 1, sorted({*range(120)} - {20, 60, 100}))
     numbers |= {

@@ -65,7 +65,9 @@ def propose(queries: Array, references: Array, apart: search.Apart | None = None
     for start in range(0, len(rows), CHUNK):
         part = slice(start, start + CHUNK)
         a, b = asked[rows[part]].reshape(-1, side * side), held[others[part]].reshape(-1, side * side)
-        correlations[part] = np.column_stack([np.einsum("ij,ij->i", a, b.take(move, axis=1)) for move in moves]) / SCALE**2
+        correlations[part] = (
+            np.column_stack([np.einsum("ij,ij->i", a, b.take(move, axis=1)) for move in moves]) / SCALE**2
+        )
     best = pd.DataFrame({"query": rows, "reference": others, "turn": correlations.argmax(1) + 1})
     best = best.assign(correlation=correlations.max(1)).sort_values("correlation", ascending=False, kind="stable")
     best = best[best.correlation >= LEAST_CORRELATION].groupby("query").head(CHECKED)

@@ -68,6 +68,11 @@ def _unbroken_runs(line: pd.DataFrame, guards: Array) -> Array:
     return np.asarray(((line.sequence != line.sequence.shift()) | paused | (apart & line.new_scene)).cumsum())
 
 
+def _counted(groups: Array) -> Array:
+    """Each frame's place in a row of pictures. Copies that follow each other share one."""
+    return np.cumsum(np.diff(groups, prepend=-1) != 0, dtype=float)
+
+
 class Neighbours:
     """Rows count the frames whose status is `ok`."""
 
@@ -83,7 +88,7 @@ class Neighbours:
         timed = placed & line.time.notna().to_numpy()
         taken = moments[moments.path.isin(line.index[placed])]
         self.axes = [
-            *(Axis.of(group[on], runs[on], np.arange(on.sum(), dtype=float), guards[on]) for on in (kept, placed)),
+            *(Axis.of(group[on], runs[on], _counted(group[on]), guards[on]) for on in (kept, placed)),
             Axis.of(group[timed], np.zeros(timed.sum()), line.time.to_numpy()[timed], settings.guard_seconds),
             Axis.of(
                 line.group[taken.path].to_numpy(),
@@ -98,8 +103,9 @@ class Neighbours:
         anchors = pairs[(links.kind == "anchor").to_numpy()]
         guests, hosts = np.vstack([anchors, anchors[:, ::-1]]).T
         places = np.flatnonzero(placed)
+        places = places[(np.diff(group[places], prepend=-1) != 0) | (np.diff(runs[places], prepend=-1) != 0)]
         for step in range(1 - guards.max(initial=0), guards.max(initial=0)):
-            near = places[(np.searchsorted(places, hosts) + step).clip(0, len(places) - 1)]
+            near = places[(np.searchsorted(places, hosts, "right") - 1 + step).clip(0, len(places) - 1)]
             edges.append(
                 group[np.column_stack([guests, near])][(runs[near] == runs[hosts]) & (abs(step) < guards[hosts])]
             )

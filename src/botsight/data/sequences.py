@@ -15,6 +15,7 @@ from botsight.geometry import Array
 SAME_SCENE = 220
 # Fewer frames than this cannot show that their numbers were shuffled.
 ENOUGH_FRAMES = 12
+NEARBY = 4
 SAMPLE = 64
 CHOICES = 4
 LEAST_PROGRESS = 0.02
@@ -37,13 +38,20 @@ def is_footage(appearances: Array) -> bool:
     return len(appearances) > 2 and _usual_nearest(appearances) < SAME_SCENE
 
 
+def _usual_nearby(appearances: Array) -> float:
+    """How far from a picture the nearest of the next few usually is. A tool's altered copies may lie between them."""
+    apart = [np.linalg.norm(appearances[lag:] - appearances[:-lag], axis=1) for lag in range(1, NEARBY + 1)]
+    return float(np.median(np.min([each[: len(apart[-1])] for each in apart], axis=0)))
+
+
 def _is_shuffled(appearances: Array) -> bool:
     """Whether these are frames of a drive in an order that is no better than chance."""
     if len(appearances) < ENOUGH_FRAMES:
         return False
-    usual = np.median(steps(appearances))
-    by_chance = np.median(steps(appearances[np.random.default_rng(0).permutation(len(appearances))]))
-    return bool(usual > 0.8 * by_chance and _usual_nearest(appearances) < min(SAME_SCENE, usual / 2))
+    by_chance = _usual_nearby(appearances[np.random.default_rng(0).permutation(len(appearances))])
+    if _usual_nearby(appearances) <= 0.7 * by_chance:
+        return False
+    return _usual_nearest(appearances) < min(SAME_SCENE, float(np.median(steps(appearances))) / 2)
 
 
 def shortest_path(appearances: Array) -> Array:
