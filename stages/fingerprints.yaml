@@ -2,13 +2,13 @@
 adapt: v1-0f423a54743da9b2
 calibrate: v1-05d463d40ce6d50a
 convert: v1-9adc89bff880f0ba
-dedupe: v1-bd2e57502fcb974a
+dedupe: v1-4c906b18a5d0aca4
 evaluate: v1-ee573657a525aad2
 export: v1-ba20c73b9df2d1df
 ingest: v1-6f293e1903ed6d49
 provenance: v1-af797d91ab60a478
 recheck: v1-80835d64d2f53763
 report: v1-de0a8f009b8c6ee8
-split: v1-f1c5bc4c57b49b2f
+split: v1-f368f1c5ba361092
 train: v1-603577f06b24dbf0
 validate: v1-762e314e2c7f1864

@@ -23,7 +23,7 @@ LEAST_SHARED_DETAIL = 0.6
 # Gray levels this near to black or white may have been clipped.
 CLIPPED = 4
 # A change of exposure by this many gray levels doubles the tolerance.
-DOUBLED_AT = 30
+DOUBLED_AT = 16
 CHUNK = 20_000
 
 
