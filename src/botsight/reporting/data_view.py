@@ -97,6 +97,7 @@ def describe(
     sessions = list(frames.groupby("session", sort=False))
     by_likeness = frames[frames.nearest != ""].sort_values("likeness", ascending=False, kind="stable")
     close = by_likeness.drop_duplicates(["split", "nearest"]).groupby("split").head(CLOSEST_A_SPLIT)
+    bare = (pictures(adapted, rows, boxes[:0], classes) for rows in (close, by_path.loc[close.nearest]))
     in_doubt = tuple(item for finding in findings if finding.code == "rotation-doubt" for item in finding.items)
     doubted = frames[frames.path.isin({item.partition(": ")[0] for item in in_doubt}) & (frames.place >= 0)]
     return DataView(
@@ -113,7 +114,7 @@ def describe(
         timeline=[_strip(session, own) for session, own in sessions[:MOST_ROWS]],
         samples={name: show(_samples(frames[frames.split == name])) for name in layout.SPLITS},
         twins=list(zip(show(dropped), show(by_path.loc[dropped.twin_of]), dropped.reason, strict=True)),
-        closest=list(map(ClosePair, close.split, show(close), show(by_path.loc[close.nearest]), close.likeness)),
+        closest=list(map(ClosePair, close.split, *bare, close.likeness)),
         doubted=show(_spread(doubted, MOST_DOUBTED)),
         rejected=list(zip(rejected.path[:MOST_ROWS], rejected.reason[:MOST_ROWS], strict=True)),
     )
