@@ -2,7 +2,7 @@
 adapt: v1-0f423a54743da9b2
 calibrate: v1-05d463d40ce6d50a
 convert: v1-9adc89bff880f0ba
-dedupe: v1-4c906b18a5d0aca4
+dedupe: v1-20b59aa7727408a0
 evaluate: v1-ee573657a525aad2
 export: v1-ba20c73b9df2d1df
 ingest: v1-6f293e1903ed6d49

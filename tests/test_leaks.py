@@ -112,6 +112,32 @@ def test_augmented_copies_do_not_narrow_the_guard_gap(ws):
     assert distance(found["train"] + found["valid"], found["test"]) > 5
 
 
+@pytest.mark.parametrize("dealt", ["at random", "in stretches"])
+def test_a_drive_that_was_dealt_to_folders_and_numbered_anew_in_each_does_not_leak(ws, dealt):
+    rng, folders = random.Random(0), {}
+    for index in range(120):
+        choice = rng.choices("aab") if dealt == "at random" else "ab"[index // 30 % 2]
+        folders.setdefault(f"robot/s/{'train' if choice[0] == 'a' else 'valid'}", []).append(index)
+    numbers = {}
+    for folder, own in folders.items():
+        written = write_drive(folder, 1, range(len(own)), picture=lambda n, own=own: view(1, own[n]))
+        numbers |= {path: own[n] for path, n in written.items()}
+    found = by_split(ws.stages(), numbers)
+    assert distance(found["train"], found["valid"]) > 2
+    assert len(found["train"]) > 70
+
+
+@pytest.mark.parametrize(("first", "kept_out"), [(1000, True), (2000, False)])
+def test_rotated_roboflow_copies_follow_their_originals_but_not_mere_namesakes(ws, first, kept_out):
+    turn = cv2.getRotationMatrix2D((64, 48), 15, 1)
+    for index in range(12):
+        frame(f"test/t/img{index}.png", scene(1000 + index)[0], [])
+        copy = cv2.warpAffine(scene(first + index)[0], turn, (128, 96))
+        frame(f"failures/b/img{index}_png.rf.{index:032x}.png", copy, [])
+    dropped = [row["split"] == "dropped" for path, row in ws.stages().items() if path.startswith("failures/")]
+    assert all(dropped) if kept_out else sum(dropped) <= 2
+
+
 def test_test_frames_that_were_numbered_anew_are_placed_by_their_pictures(ws):
     numbers = write_drive("robot/s", 1, sorted({*range(120)} - {20, 60, 100}))
     numbers |= {

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from botsight import paths, settings
+from botsight import outputs, paths, settings
 from botsight.camera import Camera
 from botsight.data import findings, leak_check, split_record
 from botsight.data.preview import preview
@@ -32,7 +32,8 @@ def check() -> None:
         own, tolerance = settings.load(settings.Split), settings.load(settings.Dedupe).tolerance
         dealt = split(found, folder, record, classes, own, tolerance)
         view = data_view.describe(dealt.frames, found["boxes"], folder, classes, faults + dealt.findings)
-    write_atomic(paths.CHECK_HTML, html.page(view, None))
+    with outputs.guarded("check", [paths.CHECK_HTML], lambda _: "Keep files of your own elsewhere."):
+        write_atomic(paths.CHECK_HTML, html.page(view, None))
     by_session = pd.crosstab(dealt.frames.session, dealt.frames.split)
     by_session = by_session.reindex(index=dealt.frames.session.unique(), columns=data_view.FATES, fill_value=0)
     by_class = pd.DataFrame(view.boxes_by_class, index=["train", "valid", "test"]).T

@@ -36,7 +36,7 @@ def _paces_and_gaps(frames: pd.DataFrame, appearances: Array) -> tuple[Array, Ar
     """For each frame its sequence's pace there, and the longer step beside it. Both are 0 in what is no footage."""
     pace, gap = np.zeros((2, len(frames)))
     filmed = (frames.ordered_by != "nothing").to_numpy()
-    for rows in frames.groupby("sequence").indices.values():
+    for rows in frames.groupby("strand").indices.values():
         if filmed[rows[0]] and is_footage(appearances[rows]):
             own = steps(appearances[rows]).clip(1)
             padded = np.pad(own, (PACE_FRAMES // 2 + 1, PACE_FRAMES // 2), "reflect")
@@ -68,33 +68,35 @@ def _mutually_nearest(appearances: Array, labels: Array) -> tuple[Array, Array, 
     return rows, found[rows, ranks], distances[rows, ranks]
 
 
-def by_picture(frames: pd.DataFrame, appearances: Array, untimed: Array) -> Array:
+def by_picture(frames: pd.DataFrame, appearances: Array, untimed: Array, by_numbers: Array) -> Array:
     """Pairs of rows whose pictures fit together as well as the steps of their own sequences do.
 
     Another drive through the same place looks alike too. But it has a clock or numbers of its own, or else its frames
-    follow each other more closely than they follow ours. `frames` is sorted by `place`.
+    follow each other more closely than they follow ours. `frames` is sorted by `place`. `by_numbers` marks the
+    strands that their numbers have placed already.
     """
     if not untimed.any():
         return np.empty((0, 2), int)
-    sequence, test = frames.sequence.to_numpy(), (frames.source == "test").to_numpy()
+    strand, test = frames.strand.to_numpy(), (frames.source == "test").to_numpy()
     pace, gap = _paces_and_gaps(frames, appearances)
-    at_an_end = (sequence != np.roll(sequence, 1)) | (sequence != np.roll(sequence, -1))
+    at_an_end = (strand != np.roll(strand, 1)) | (strand != np.roll(strand, -1))
     recovered, small = (frames.ordered_by == "pictures").to_numpy(), miniatures.of_table(frames)
     names = frames.session.str.partition("/")[2].to_numpy(object)
     pairs = [np.empty((0, 2), int), *_within_sequences(frames, appearances, pace, gap)]
     # The test set gets a search of its own, in which no other sequence competes.
-    for labels in (each for each in (sequence, test) if len(set(each)) > 1):
+    for labels in (each for each in (strand, test) if len(set(each)) > 1):
         a, b, distance = _mutually_nearest(appearances, labels)
         sparse = (pace[a] == 0) | ((pace[b] > 0) & (pace[a] > SPARSER * pace[b]))
         faster = np.maximum(pace[a], pace[b])
         # A lone test frame has no steps of its own to go by, so it may be as far as any step but a cut.
         room = np.where(test[a] & (pace[a] == 0), np.inf, np.maximum(gap[a], gap[b]))
-        fits = untimed[a] & (recovered[a] | at_an_end[a] | sparse) & _fit(distance, faster, room)
-        a, b, distance = a[fits], b[fits], distance[fits]
-        # Where the camera swings about, no two frames show one view. Then the pair must stand out from the crowd,
-        # or lie in sessions of one name.
+        # Sessions of one name, or strands of one session, may be one drive that was dealt out and numbered anew.
+        related = (names[a] == names[b]) & ~(by_numbers[a] & by_numbers[b])
+        fits = untimed[a] & (recovered[a] | at_an_end[a] | sparse | related) & _fit(distance, faster, room)
+        a, b, distance, related = a[fits], b[fits], distance[fits], related[fits]
+        # Where the camera swings about, no two frames show one view. Then the pair must stand out from the crowd.
         crowd = search.nearest(appearances[a], appearances, CROWD, (labels[a], labels))[1][:, -1]
-        sure = recovered[a] & ((distance <= STANDS_OUT * crowd) | (names[a] == names[b]))
+        sure = related | (recovered[a] & (distance <= STANDS_OUT * crowd))
         sure[~sure] = [miniatures.show_one_view(small[x], small[y]) for x, y in zip(a[~sure], b[~sure], strict=True)]
         pairs.append(np.column_stack([a, b])[sure])
     return np.vstack(pairs)
@@ -154,5 +156,6 @@ def find(
     """All anchors, as pairs of rows. Only the `standing` rows, which are no twins, are placed by their pictures."""
     untimed = (frames.time.isna() & ~frames.path.isin(moments.path)).to_numpy()
     line = standing[np.argsort(frames.place.to_numpy()[standing])]
-    pictured = line[by_picture(frames.iloc[line], appearances[line], untimed[line])]
-    return np.vstack([pictured, by_number(frames, appearances, untimed, everything)])
+    numbered = by_number(frames, appearances, untimed, everything)
+    placed = frames.strand.isin(frames.strand.to_numpy()[numbered.ravel()]).to_numpy()
+    return np.vstack([line[by_picture(frames.iloc[line], appearances[line], untimed[line], placed[line])], numbered])

@@ -15,6 +15,7 @@ from botsight.geometry import Array
 
 # In a slow pan each frame is a copy of the next. So a group ends this many links from its first frame.
 LONGEST_CHAIN = 3
+MOST_NAMESAKES, SAMPLE = 8, 32
 
 Pair = tuple[int, int]
 
@@ -43,10 +44,22 @@ def _sharing(keys: Iterable[tuple[int, object]]) -> list[Pair]:
     return [(first[key], row) for row, key in keys if first.setdefault(key, row) != row]
 
 
+def _look_related(pairs: list[Pair], others: Array, appearances: Array) -> bool:
+    """Whether copies are, on the whole, nearer to their namesakes than to the `others` of the namesakes' session."""
+    some = others[:: 1 + len(others) // SAMPLE]
+    beaten = [
+        np.linalg.norm(appearances[some[some != b]] - appearances[a], axis=1)
+        > np.linalg.norm(appearances[b] - appearances[a])
+        for a, b in pairs[:: 1 + len(pairs) // SAMPLE]
+    ]
+    # By chance a namesake beats half of them, and a few namesakes may beat many more.
+    return len(some) > 2 and bool(np.concatenate(beaten).mean() >= max(0.65, 0.5 + 0.45 / np.sqrt(len(beaten))))
+
+
 def _augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
     """Roboflow calls the copies that it makes of `x.jpg`, cropped or rotated too, `x_jpg.rf.<hash>.jpg`.
 
-    Two drives may both have had a `frame_0001.jpg`, so in another session the scene must be the same as well.
+    Two drives may both have had a `frame_0001.jpg`. So between sessions the pictures must bear the names out.
     """
     if not frames.path.str.contains(".rf.", regex=False).any():
         return []
@@ -54,15 +67,22 @@ def _augmented_copies(frames: pd.DataFrame, appearances: Array) -> list[Pair]:
     for row, path in enumerate(frames.path.tolist()):
         original, augmented = ROBOFLOW.subn("", split_name(path)[1])
         namesakes[original].append((row, augmented))
-    pairs = []
+    pairs, between = [], defaultdict(list)
     for members in namesakes.values():
         pairs += _sharing((row, sessions[row]) for row, augmented in members if augmented)
-        rows = np.array([row for row, _ in members])
         for row in (row for row, augmented in members if augmented):
-            others = rows[[sessions[other] != sessions[row] for other in rows]]
-            distances = np.linalg.norm(appearances[others] - appearances[row], axis=1)
-            pairs += [(row, int(others[distances.argmin()]))] if len(others) and distances.min() < SAME_SCENE else []
-    return pairs
+            if others := [other for other, _ in members if sessions[other] != sessions[row]]:
+                distances = np.linalg.norm(appearances[others] - appearances[row], axis=1)
+                pairs += [(row, others[distances.argmin()])] * bool(distances.min() < SAME_SCENE)
+                for session, other in {sessions[other]: other for other in others[:MOST_NAMESAKES]}.items():
+                    between[sessions[row], session].append((row, other))
+    rows_of = frames.groupby("session").indices
+    return pairs + [
+        pair
+        for (_, session), own in between.items()
+        if _look_related(own, rows_of[session], appearances)
+        for pair in own
+    ]
 
 
 def components(count: int, same: list[Pair], alike: list[Pair]) -> Array:

@@ -16,6 +16,7 @@ SAME_SCENE = 220
 # Fewer frames than this cannot show that their numbers were shuffled.
 ENOUGH_FRAMES = 12
 NEARBY = 4
+WOVEN = 0.15
 SAMPLE = 64
 CHOICES = 4
 LEAST_PROGRESS = 0.02
@@ -26,16 +27,17 @@ def steps(appearances: Array) -> Array:
     return np.asarray(np.linalg.norm(np.diff(appearances, axis=0).astype(float), axis=1))
 
 
-def _usual_nearest(appearances: Array) -> float:
-    """How far from a picture the one most like it usually is."""
+def _nearest_of_some(appearances: Array) -> tuple[Array, Array, float]:
+    """A sample of the rows, the picture most like each, and how far that usually is."""
     rows = np.arange(len(appearances))
     some = rows[:: 1 + len(rows) // SAMPLE]
-    return float(np.median(search.nearest_of_all(appearances[some], appearances, 1, (some, rows))[1]))
+    found, distances = search.nearest_of_all(appearances[some], appearances, 1, (some, rows))
+    return some, found[:, 0], float(np.median(distances))
 
 
 def is_footage(appearances: Array) -> bool:
     """Whether most of these pictures have another of the same scene, as a drive's do and a collection's do not."""
-    return len(appearances) > 2 and _usual_nearest(appearances) < SAME_SCENE
+    return len(appearances) > 2 and _nearest_of_some(appearances)[2] < SAME_SCENE
 
 
 def _usual_nearby(appearances: Array) -> float:
@@ -51,7 +53,7 @@ def _is_shuffled(appearances: Array) -> bool:
     by_chance = _usual_nearby(appearances[np.random.default_rng(0).permutation(len(appearances))])
     if _usual_nearby(appearances) <= 0.7 * by_chance:
         return False
-    return _usual_nearest(appearances) < min(SAME_SCENE, float(np.median(steps(appearances))) / 2)
+    return _nearest_of_some(appearances)[2] < min(SAME_SCENE, float(np.median(steps(appearances))) / 2)
 
 
 def shortest_path(appearances: Array) -> Array:
@@ -87,26 +89,49 @@ def shortest_path(appearances: Array) -> Array:
     return np.array(path)
 
 
+def _strands(frames: pd.DataFrame) -> Array:
+    """A number for each part of a session that counts from the start again, such as a class or an export's folder."""
+    if not frames.counter.duplicated().any():
+        return np.zeros(len(frames), int)
+    # Roboflow's copies keep their original's number, in whichever folder.
+    folders = frames.path.str.rpartition("/")[0].mask(frames.path.str.contains(".rf.", regex=False), "")
+    strands = pd.factorize(folders + "/" + frames.series)[0]
+    repeated = pd.Series(strands).groupby(frames.counter.to_numpy()).nunique().max() > 1
+    return np.asarray(strands * (repeated and np.median(np.bincount(strands)) >= NEARBY))
+
+
+def _are_woven(appearances: Array, strands: Array) -> bool:
+    """Whether these are frames of one drive that were dealt out to the strands: many are nearest to another's."""
+    if not strands.any() or not is_footage(appearances):
+        return False
+    some, found, _ = _nearest_of_some(appearances)
+    return bool((strands[some] != strands[found]).mean() > WOVEN)
+
+
 def in_sequence(frames: pd.DataFrame, appearances: Array) -> pd.DataFrame:
-    """For frames in the order of their names, the columns `sequence`, `place`, `ordered_by` and `new_scene`.
+    """For frames in the order of their names, the columns `sequence`, `strand`, `place`, `ordered_by` and `new_scene`.
 
     A session's timed or numbered frames are one sequence, and those that only their pictures can order are another.
-    `place` sorts all frames by sequence and then by time. A failure batch is picked by hand, and has no order.
+    `place` sorts all frames by sequence, strand and time. A failure batch is picked by hand, and has no order.
     """
-    sequence, order = np.zeros(len(frames), int), list[Array]()
+    (sequence, strand), order = np.zeros((2, len(frames)), int), list[Array]()
     ordered_by = np.full(len(frames), "pictures", object)
     timed = (frames.time.notna() | (frames.number >= 0)).to_numpy()
     counted, sources = timed | (frames.counter != NO_NUMBER).to_numpy(), frames.source.to_numpy(object)
+    names = frames[["path", "series", "counter"]]
     for rows in frames.groupby("session", sort=False).indices.values():
         named, unnamed = rows[counted[rows]], rows[~counted[rows]]
         if sources[rows[0]] == "failures":
             named, unnamed, ordered_by[rows] = rows, rows[:0], "nothing"
         elif timed[named].all():
             ordered_by[named] = "clock"
-        elif _is_shuffled(appearances[named]):
-            named, unnamed = rows[:0], rows
         else:
-            ordered_by[named] = "names"
+            strands = _strands(names.iloc[named])
+            named, strands = named[np.argsort(strands, kind="stable")], np.sort(strands)
+            if _is_shuffled(appearances[named]) or _are_woven(appearances[named], strands):
+                named, unnamed = rows[:0], rows
+            else:
+                ordered_by[named], strand[named] = "names", strands
         if len(unnamed):
             # By content, so that the names play no part at all.
             unnamed = unnamed[np.argsort(frames.pixel_hash.iloc[unnamed].to_numpy(object), kind="stable")]
@@ -116,5 +141,10 @@ def in_sequence(frames: pd.DataFrame, appearances: Array) -> pd.DataFrame:
             order.append(members)
     line = np.concatenate([*order, np.empty(0, int)])
     place = np.argsort(line)
-    new_scene = np.append(np.inf, steps(appearances[line]))[place] >= SAME_SCENE
-    return frames.assign(sequence=sequence, place=place, ordered_by=pd.array(ordered_by, "str"), new_scene=new_scene)
+    return frames.assign(
+        sequence=sequence,
+        strand=pd.factorize(sequence * len(frames) + strand)[0],
+        place=place,
+        ordered_by=pd.array(ordered_by, "str"),
+        new_scene=np.append(np.inf, steps(appearances[line]))[place] >= SAME_SCENE,
+    )
