@@ -74,12 +74,13 @@ def test_edits_in_the_data_set_are_kept_and_ultralytics_cache_is_not(ws, caplog)
     made = contents(ws / "data/dataset")
     label = f"{image.parent.parent.as_posix()}/labels/{image.stem}.txt"
     own = {label: b"0 0.5 0.5 0.1 0.1\n", "data/dataset/train/images/new.png": b"new", "data/dataset/.notes/a": b"a"}
+    own["data/dataset/train/my.cache"] = b"mine"
     write(ws.root, own | {"data/dataset/train/labels.cache": b"x", "data/dataset/.DS_Store": b"x"})
     (ws / "data/dataset/more").symlink_to(ws / "data/raw/robot")
     ws.stages("split")
     assert own.items() <= kept(ws).items()
     assert [path.name for path in ws.root.glob("kept/*/data/dataset/*") if path.is_symlink()] == ["more"]
-    assert not list(ws.root.glob("kept/**/*.cache"))
+    assert not list(ws.root.glob("kept/**/labels.cache"))
     assert contents(ws / "data/dataset") == made
     assert len(contents(ws / "data/raw")) == 24
     assert "mend labels and add images in data/raw" in caplog.text

@@ -28,7 +28,7 @@ def _is_litter(path: Path) -> bool:
     """Left by a desktop, by a write that was killed, or by Ultralytics when it read the data set."""
     name = path.name
     unfinished = name.startswith(".") and name.endswith(".partial")
-    return name in LITTER or unfinished or (name.endswith(".cache") and paths.DATASET in path.parents)
+    return name in LITTER or unfinished or (name == "labels.cache" and paths.DATASET in path.parents)
 
 
 def files_in(output: Path) -> Iterator[Path]:
