@@ -91,7 +91,7 @@ def test_shapes(ws, name, content, expected):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("x.json", coco_text(["a.png"], bbox=[32, 24, -5, 48]), "annotation 1: the box (32, 24) to (27, 72) ends"),
+        ("x.json", coco_text(["a.png"], bbox=[32, 24, -5, 48]), "annotation 1: the box 32 24 -5 48 ends"),
         ("x.json", coco_text(["a.png"], bbox=[32, 24]), "annotation 1 is not laid out"),
         ("x.json", coco_text(["a.png"], category_id=5), "category 5 is not among"),
         ("x.json", coco_text(["a.png", "a.png"]), "lists a.png twice"),

@@ -138,7 +138,7 @@ EXTERNAL = '<!DOCTYPE a [<!ENTITY a SYSTEM "params.yaml">]>' + VOC.replace("disc
         ("a.xml", "", "empty file"),
         ("a.xml", LAUGHS, "entities"),
         ("a.xml", EXTERNAL, "entities"),
-        ("a.txt", f"{ROW}\n0 48 48 32 48", "line 2: the box (32, 24) to (64, 72) reaches outside"),
+        ("a.txt", f"{ROW}\n0 48 48 32 48", "line 2: the box 48 48 32 48 reaches outside"),
         ("a.txt", f"{ROW} 0.9", "line 1: has 5 numbers"),
         ("a.txt", "0,0,375,0,5,0,25,0,5", "line 1"),
         ("a.txt", "0.5 0.375 0.5 0.25 0.5", "not a whole number"),

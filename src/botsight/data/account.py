@@ -44,6 +44,7 @@ def close(
     files, entries = ingested["files"], ingested["strays"]
     of_tables, paired = set(ingested["lists"].file), set(ingested["label_files"].file.tolist())
     with_frames = paired | set(ingested["table_rows"].file.tolist())
+    faults = dict(zip(ingested["lists"].file, ingested["lists"].fault, strict=True))
     rows = []
     for path, role, detail in zip(files.path.tolist(), files.role.tolist(), files.detail.tolist(), strict=True):
         if path in read:
@@ -53,7 +54,7 @@ def close(
         elif role == Role.CLASS_LIST:
             role, detail = Role.UNREAD, "a list of names that no label was read with; call a class list classes.txt"
         elif path in paired or (path in of_tables and role != Role.ORPHAN):
-            role, detail = Role.UNREAD, lacking
+            role, detail = Role.UNREAD, faults.get(path) or lacking
         rows.append((path, str(role), detail))
     orphans = [
         (f"{file}: {entry}", str(Role.ORPHAN))

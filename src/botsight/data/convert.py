@@ -19,7 +19,7 @@ from botsight.data.outcome import Outcome, Placed, Tables, as_tables, conclude
 from botsight.data.placement import BoxFrame, Picture, evidence_in, place
 from botsight.data.vocabulary import Vocabularies, Vocabulary, rules_for
 from botsight.errors import FileFault
-from botsight.settings import Convert, FolderRules
+from botsight.settings import Convert, FolderRules, class_key
 
 ACCEPTED = "model-labelled, and accepted as proposed"
 UNREVIEWED = "model-labelled, and neither edited nor accepted yet"
@@ -79,11 +79,18 @@ class Converter:
     def __init__(self, labels: LabelFiles, known: Vocabularies) -> None:
         self.labels, self.known, self.settings = labels, known, known.settings
         drawn = (
-            (path, [file for file in own if getattr(labels.annotation(file), "drawn", True)])
+            (path, [file for file in own if self._is_drawn(path, labels.annotation(file))])
             for path, own in labels.of_frame.items()
         )
         self.files = {path: own for path, own in drawn if own}
         self.paths: set[str] = set()
+
+    def _is_drawn(self, path: str, annotation: Annotation | str) -> bool:
+        """A tag that names a class says that the picture shows one. Without a box it is therefore no background."""
+        if isinstance(annotation, str) or annotation.boxes:
+            return True
+        tagged = any(self.known.of(path).ids.get(class_key(tag)) is not None for tag in annotation.tags)
+        return annotation.drawn and not tagged
 
     def files_read(self) -> set[str]:
         return {file.file for own in self.files.values() for file in own}
@@ -144,7 +151,8 @@ class Converter:
         rules = rules_for(frame.path, self.settings)[1]
         if frame.path not in self.files:
             declared = any(rule.background for rule in rules)
-            return Outcome("ok") if declared else Outcome("unlabelled", "unlabelled: no label file")
+            why = "its label has a tag, and no box" if frame.path in self.labels.of_frame else "no label file"
+            return Outcome("ok") if declared else Outcome("unlabelled", f"unlabelled: {why}")
         said, picture = _said(rules, "box_frame"), Picture((frame.width, frame.height), frame.orientation)
         read = [(file.format, self._read(file, picture, said or inferred)) for file in self.files[frame.path]]
         # A proposal that still lies beside the labelling tool's export gives way to it.

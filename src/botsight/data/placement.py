@@ -63,9 +63,12 @@ def _fractions(box: Box, canvas: tuple[float, float], size: tuple[int, int]) -> 
         fault = f"reaches outside the image ({span})"
     elif min(scaled[2], 1) <= max(scaled[0], 0) or min(scaled[3], 1) <= max(scaled[1], 0):
         fault = "has no area"
+    elif canvas != (1, 1) and max(x1, y1, x2 - x1, y2 - y1) <= 1 + MAX_OVERHANG:
+        fault = "seems to be in fractions of the image; this format needs pixels, so multiply by the width and height"
     else:
         return scaled
-    raise FileFault(f"{box.where}: the box ({x1:g}, {y1:g}) to ({x2:g}, {y2:g}) {fault}")
+    numbers = " ".join(f"{value:g}" for value in box.written) or f"({x1:g}, {y1:g}) to ({x2:g}, {y2:g})"
+    raise FileFault(f"{box.where}: the box {numbers} {fault}")
 
 
 def place(annotation: Annotation, picture: Picture, frame: BoxFrame) -> tuple[list[Xyxy], int]:

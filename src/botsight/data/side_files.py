@@ -34,6 +34,10 @@ def is_note(path: str) -> bool:
     return bool(NOTE_NAME.fullmatch(path.rpartition("/")[2].lower())) or "/ImageSets/" in path
 
 
+def may_list_classes(path: str) -> bool:
+    return split_name(path)[2] == "json" and class_list.is_named_like_one(path)
+
+
 def why_unread(path: str) -> str:
     return WHY_UNREAD.get(split_name(path)[2], "no image, recording or label file")
 
@@ -57,4 +61,4 @@ def text_role(job: tuple[Path, str]) -> tuple[Role, str]:
             return Role.NOTE, "the colours of classes"
         if class_list.reads_as_one(path.name, data):
             return Role.CLASS_LIST, ""
-    return Role.UNREAD, why_unread(path.name)
+    return (Role.NOTE, "") if is_note(path.name) else (Role.UNREAD, why_unread(path.name))

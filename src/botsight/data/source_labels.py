@@ -10,8 +10,8 @@ from pathlib import Path
 from botsight.cache import cached_map
 from botsight.data import label_file, side_files
 from botsight.data.account import Role
-from botsight.data.formats import table
-from botsight.data.formats.annotation import Annotation, Entries
+from botsight.data.formats import coco, table
+from botsight.data.formats.annotation import MODEL_OUTPUT, Annotation, Entries
 from botsight.data.formats.class_list import is_class_list
 from botsight.data.listing import ancestors, natural_key, split_name
 from botsight.data.origin import origin_in
@@ -84,9 +84,16 @@ class SourceLabels:
         return sorted(paired.orphans)
 
     def _pair_collections(self) -> None:
+        with_instances = {
+            split_name(file)[0] for file in self.by_kind["coco"] if split_name(file)[1].startswith("instances")
+        }
         for file, entries in self._read(self._of_kind(*label_file.COLLECTIONS)).items():
+            folder, stem, _ = split_name(file)
             if isinstance(entries, str):
-                self.roles[file] = Role.BROKEN, entries
+                self.roles[file] = Role.UNREAD if entries.endswith(MODEL_OUTPUT) else Role.BROKEN, entries
+            elif self.files[file].kind == "coco" and coco.is_of_another_kind(stem, entries):
+                role = Role.NOTE if folder in with_instances else Role.UNREAD
+                self.roles[file] = role, "a COCO file of another kind than instances, without boxes"
             elif not entries:
                 self.roles[file] = Role.UNREAD, "holds no label that a person has drawn or submitted"
             else:
@@ -126,11 +133,12 @@ class SourceLabels:
         self.roles |= dict.fromkeys(self._of_kind("unread"), (Role.UNREAD, ""))
         texts = {}
         for file in files:
-            if side_files.is_note(file):
+            listing = self.files[file].kind == "table" and side_files.may_list_classes(file)
+            if side_files.is_note(file) and not listing:
                 self.roles[file] = Role.NOTE, ""
             elif self.files[file].plainly_a_label and self.files[file].kind != "table":
                 self.roles[file] = Role.ORPHAN, ""
-            elif split_name(file)[2] in side_files.TEXT_SUFFIXES:
+            elif listing or split_name(file)[2] in side_files.TEXT_SUFFIXES:
                 texts[file] = f"{self.files[file].hash}{split_name(file)[1:]}"
             else:
                 self.roles[file] = Role.UNREAD, side_files.why_unread(file)

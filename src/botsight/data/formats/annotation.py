@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from botsight.errors import FileFault
 from botsight.files import decode_text
 from botsight.geometry import Xyxy
 
 MAX_BOXES = 5000
+SCORES = ("score", "confidence", "conf")
+MODEL_OUTPUT = "as a model's results are; if a person has checked the boxes, remove the scores or set them to 1"
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
 
@@ -18,7 +20,8 @@ class Box(NamedTuple):
     """`label` is a class name, or a position in a class list. `where` points a reader to the box in its file.
 
     A `difficult` box is neither a miss nor a false alarm. A `crowd` is not trained on either. A shape that has a
-    `fault` only rejects its frame if its class is in use. A `point` is such a shape to a detector.
+    `fault` only rejects its frame if its class is in use. A `point` is such a shape to a detector. `written` has
+    the file's own numbers, where those are not the corners.
     """
 
     label: str | int
@@ -28,6 +31,7 @@ class Box(NamedTuple):
     crowd: bool = False
     fault: str = ""
     point: bool = False
+    written: Sequence[float] = ()
 
 
 class LongRow(NamedTuple):
@@ -78,7 +82,16 @@ def within_limit(boxes: list[T]) -> list[T]:
 
 
 def no_box(label: str, shape: str, where: str) -> Box:
-    return Box(label, (0, 0, 0, 0), where, fault=f"is a {shape}, which has no area; draw a box, or ignore its class")
+    why = "has no area" if re.search("point|line", shape) else "is not read as a box"
+    return Box(label, (0, 0, 0, 0), where, fault=f"is a {shape}, which {why}; draw a box, or ignore its class")
+
+
+def refuse_score(record: Mapping[str, Any], where: str, what: str = "box") -> None:
+    """A box with a score is a model's output. Labelling tools write 0 or 1 where they have no score."""
+    for key in SCORES:
+        score = str(record.get(key) or "").strip()
+        if score and not (NUMBER.fullmatch(score) and number(score, where) in (0, 1)):
+            raise FileFault(f"{where}: is a {what} with a score of {score[:40]}, {MODEL_OUTPUT}")
 
 
 def point_at(label: str, x: float, y: float, where: str) -> Box:

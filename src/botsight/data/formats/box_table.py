@@ -6,7 +6,16 @@ A row that names an image and leaves the class and corners empty marks a backgro
 from collections import defaultdict
 from typing import Any
 
-from botsight.data.formats.annotation import Annotation, Box, Entries, declared_size, is_true, number, text_of
+from botsight.data.formats.annotation import (
+    Annotation,
+    Box,
+    Entries,
+    declared_size,
+    is_true,
+    number,
+    refuse_score,
+    text_of,
+)
 from botsight.data.formats.csv_file import Record, cell_text, column, image_column, records_under, words_of
 from botsight.errors import FileFault
 
@@ -16,10 +25,9 @@ CLASS_COLUMNS = ("classname", "labelname", "categoryname", "class", "label", "ca
 
 
 def is_header(line: str) -> bool:
-    """A table with a score for each box is a model's output, and so no label file."""
     titles = {column(word).replace("_", "") for word in words_of(line)}
     boxes = titles.issuperset(CORNERS) or titles.issuperset(CORNER_AND_SIZE)
-    return boxes and not titles.isdisjoint(CLASS_COLUMNS) and titles.isdisjoint(("score", "confidence", "conf"))
+    return boxes and not titles.isdisjoint(CLASS_COLUMNS)
 
 
 def _box(where: str, row: dict[str, Any]) -> Box | None:
@@ -31,7 +39,7 @@ def _box(where: str, row: dict[str, Any]) -> Box | None:
         return None
     x1, y1, x2, y2 = (number(row.get(title), f"{where}, {title}") for title in titles)
     xyxy = (x1, y1, x2, y2) if titles == CORNERS else (x1, y1, x1 + x2, y1 + y2)
-    return Box(label, xyxy, where, is_true(row.get("difficult")))
+    return Box(label, xyxy, where, is_true(row.get("difficult")), written=() if titles == CORNERS else (x1, y1, x2, y2))
 
 
 def _annotation(rows: list[Record]) -> Annotation | str:
@@ -51,6 +59,8 @@ def read(data: bytes) -> Entries:
         (where, {title.replace("_", ""): value for title, value in record.items()})
         for where, record in records_under(text_of(data), is_header)
     ]
+    for where, row in records:
+        refuse_score(row, where)
     if not records:
         return {}
     if (image := image_column(records[0][1])) is None:

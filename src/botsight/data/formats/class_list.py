@@ -8,11 +8,12 @@ from ruamel.yaml.error import YAMLError
 
 from botsight.data.formats.annotation import NUMBER, text_of
 from botsight.data.formats.csv_file import names_an_image
+from botsight.data.formats.json_file import expecting, parse_json
 from botsight.errors import FileFault
 
 NAMES = {"classes.txt", "_darknet.labels", "data.yaml", "data.yml", "dataset.yaml", "dataset.yml"}
 # Other files are class lists only if they read as one. These names say that they are meant to.
-LIKELY_NAME = re.compile(r"class|label|names|categor|\.ya?ml$", re.IGNORECASE)
+LIKELY_NAME = re.compile(r"class|label|names|categor|\.ya?ml$|^notes\.json$", re.IGNORECASE)
 NUMBERED_LINE = re.compile(r"([0-9]{1,6})(?:\s*[:,;]\s*|\s+)(\S.*)")
 MOST_WORDS = 5
 
@@ -57,9 +58,21 @@ def _of_yaml(text: str) -> ClassList:
     return ClassList({int(index): name for index, name in names.items()}, pose_length)
 
 
+def _of_json(data: bytes) -> dict[int, str]:
+    """Label Studio's `notes.json`, or a plain list of names."""
+    content = parse_json(data)
+    if isinstance(content, list) and all(isinstance(name, str) for name in content):
+        return dict(enumerate(content))
+    with expecting("this list of categories"):
+        return {int(each["id"]): str(each["name"]) for each in content["categories"]}
+
+
 def read(path: str, data: bytes) -> ClassList:
     text = text_of(data)
-    listed = _of_yaml(text) if path.lower().endswith((".yaml", ".yml")) else ClassList(_of_lines(text))
+    if path.lower().endswith((".yaml", ".yml")):
+        listed = _of_yaml(text)
+    else:
+        listed = ClassList(_of_json(data) if path.lower().endswith(".json") else _of_lines(text))
     if not listed.names:
         raise FileFault("is empty; write a class name on each line, in the order of their IDs")
     return listed
@@ -77,4 +90,6 @@ def reads_as_one(path: str, data: bytes) -> bool:
         numbers = sum(bool(NUMBER.fullmatch(word)) for word in words)
         return len(words) <= MOST_WORDS and numbers < min(2, len(words)) and not any(map(names_an_image, words))
 
+    if path.lower().endswith(".json"):
+        return not any(map(names_an_image, names))
     return len(set(names)) == len(names) and all(map(is_name, names))

@@ -1,13 +1,29 @@
 """COCO JSON. An image that is listed without annotations is a background."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
-from botsight.data.formats.annotation import Annotation, Box, Entries, add_entry, declared_size, envelope, is_true
+from botsight.data.formats.annotation import (
+    Annotation,
+    Box,
+    Entries,
+    add_entry,
+    declared_size,
+    envelope,
+    is_true,
+    refuse_score,
+)
 from botsight.data.formats.json_file import expecting, numbers, parse_json
 from botsight.errors import FileFault
 
 DATUMARO_LICENSES = [{"name": "", "id": 0, "url": ""}]
+OTHER_KIND = re.compile(r"(captions|stuff|panoptic|labels|image_info|person_keypoints)_.*", re.IGNORECASE)
+
+
+def is_of_another_kind(name: str, entries: Entries) -> bool:
+    """Whether a file is named for something other than instances, and has no box. Its images are no backgrounds."""
+    return bool(OTHER_KIND.fullmatch(name)) and not any(getattr(each, "boxes", None) for each in entries.values())
 
 
 def _id(value: object) -> str:
@@ -27,22 +43,27 @@ def _box(record: dict[str, Any], names: dict[str, str], *, datumaro: bool) -> Bo
     with expecting(where):
         if (name := names.get(_id(record["category_id"]))) is None:
             raise FileFault(f"{where}: category {record['category_id']} is not among the file's categories")
+        written = []
         if record.get("bbox") or not isinstance(record.get("segmentation"), list):
-            x, y, width, height = numbers(record["bbox"], where)
+            x, y, width, height = written = numbers(record["bbox"], where)
             xyxy = x, y, x + width, y + height
         else:
             points = numbers([value for polygon in record["segmentation"] for value in polygon], where)
             xyxy = envelope(points[::2], points[1::2])
         crowd = _is_crowd(record, datumaro=datumaro)
-        return Box(name, xyxy, where, difficult=crowd, crowd=crowd)
+        return Box(name, xyxy, where, difficult=crowd, crowd=crowd, written=written)
 
 
 def read(data: bytes) -> Entries:
     content = parse_json(data)
     entries: Entries = {}
     with expecting("this COCO file"):
+        for record in content if isinstance(content, list) else content.get("annotations") or []:
+            # CVAT gives each shape this attribute, and keeps the score of a box that a person has accepted.
+            if "occluded" not in (record.get("attributes") or {}):
+                refuse_score(record, f"annotation {record.get('id', '')}".strip())
         names = {_id(category["id"]): str(category["name"]) for category in content["categories"]}
-        if not names and not content.get("annotations"):
+        if "annotations" not in content or not (names or content["annotations"]):
             return {}
         datumaro = content.get("licenses") == DATUMARO_LICENSES
         records = defaultdict(list)

@@ -77,7 +77,8 @@ def _box(region: Value, where: str) -> Box:
         return point_at(names[0], x / 100, y / 100, where)
     else:
         return no_box(names[0], "brush stroke, a curve or an unknown shape", where)
-    return Box(names[0], (x1 / 100, y1 / 100, x2 / 100, y2 / 100), where)
+    written = numbers([region[key] for key in ("x", "y", "width", "height")], where) if "height" in region else []
+    return Box(names[0], (x1 / 100, y1 / 100, x2 / 100, y2 / 100), where, written=written)
 
 
 def _is_region(value: Value) -> bool:

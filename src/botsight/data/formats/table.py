@@ -84,8 +84,10 @@ def _of_value(value: Any, where: str) -> list[Cell]:
         # A lone number is a class to one task, and an x to the other.
         return [Cell(where, words[0], words[0] if NUMBER.fullmatch(words[0]) or words[0].lower() == ABSENT else "")]
     if len(words) % 2:
+        boxes = sum(bool(NUMBER.fullmatch(word)) for word in words) >= 4
         raise FileFault(
             f"{where} has {len(words)} values, which are neither one class nor pairs of x and y; name the columns"
+            + (" in a first line, for boxes with filename, class, xmin, ymin, xmax and ymax in their order" * boxes)
         )
     return [Cell(where, "", x, y) for x, y in zip(words[::2], words[1::2], strict=True)]
 

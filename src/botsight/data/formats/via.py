@@ -58,8 +58,8 @@ def _box(region: dict[str, Any], attributes: list[str], where: str) -> Box:
 
         match shape["name"]:
             case "rect":
-                x, y, width, height = values("x", "y", "width", "height")
-                return Box(names[0], (x, y, x + width, y + height), where)
+                x, y, width, height = written = values("x", "y", "width", "height")
+                return Box(names[0], (x, y, x + width, y + height), where, written=written)
             case "circle" | "ellipse":
                 x, y, rx, ry = values("cx", "cy", *(("r", "r") if "r" in shape else ("rx", "ry")))
                 return Box(names[0], ellipse_envelope(x, y, rx, ry, *numbers([shape.get("theta", 0)], where)), where)

@@ -57,6 +57,10 @@ def read(data: bytes) -> Annotation:
     boxes = []
     # At any depth, so that a wrapper such as <objects> does not turn a labelled frame into a background.
     for index, element in enumerate(within_limit(list(root.iter("object"))), 1):
+        # LabelMe's XML keeps the objects that were deleted.
+        if is_true(next((flag.text for flag in element.iterchildren("deleted")), "")):
+            etree.strip_elements(element, "bndbox")
+            continue
         where = f"object {index}"
         name = (element.findtext("name") or "").strip()
         if not name:

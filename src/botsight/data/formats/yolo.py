@@ -3,7 +3,17 @@
 import re
 from itertools import combinations, pairwise
 
-from botsight.data.formats.annotation import NUMBER, Annotation, Box, LongRow, envelope, number, text_of, within_limit
+from botsight.data.formats.annotation import (
+    NUMBER,
+    Annotation,
+    Box,
+    LongRow,
+    envelope,
+    number,
+    refuse_score,
+    text_of,
+    within_limit,
+)
 from botsight.errors import FileFault
 from botsight.geometry import Xyxy
 
@@ -86,7 +96,7 @@ def _kitti(rows: list[tuple[str, str | int, list[float]]]) -> Annotation:
         if not _is_kitti(values):
             raise FileFault(f"{where}: is no KITTI row, as the file's others are")
         if len(values) > KITTI_LENGTH:
-            raise FileFault(f"{where}: is a KITTI row with a score, as a model's results are")
+            refuse_score({"score": values[-1]}, where, "KITTI row")
     boxes = [Box(label, (v[3], v[4], v[5], v[6]), where) for where, label, v in rows if label != "DontCare"]
     return Annotation(boxes, in_pixels=True)
 
@@ -101,7 +111,7 @@ def read(data: bytes) -> Annotation:
     long_rows = []
     for where, label, values in rows:
         if len(values) == 4 or _has_visibilities(values):
-            boxes.append(Box(label, _centred(values), where))
+            boxes.append(Box(label, _centred(values), where, written=values[:4]))
         elif len(values) >= 6 and len(values) % 2 == 0:
             long_rows.append(LongRow(len(boxes), len(values), _centred(values), _like_pose(values)))
             boxes.append(Box(label, envelope(values[::2], values[1::2]), where))
