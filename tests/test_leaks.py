@@ -112,19 +112,31 @@ def test_augmented_copies_do_not_narrow_the_guard_gap(ws):
     assert distance(found["train"] + found["valid"], found["test"]) > 5
 
 
-@pytest.mark.parametrize("dealt", ["at random", "in stretches"])
+def test_numbers_still_count_when_two_look_alike_drives_were_dealt_to_folders(ws):
+    rng, numbers = random.Random(0), {}
+    for drive in (1, 2):
+        for index in range(60):
+            frame(path := f"robot/s/{rng.choice(['train', 'valid'])}/run{drive}_{index}.png", *view(drive, index, 9))
+            numbers[path] = 1000 * drive + index
+    found = by_split(ws.stages(), numbers)
+    assert distance(found["train"], found["valid"]) > 5
+
+
+@pytest.mark.parametrize("dealt", ["at random", "in stretches", "by name"])
 def test_a_drive_that_was_dealt_to_folders_and_numbered_anew_in_each_does_not_leak(ws, dealt):
     rng, folders = random.Random(0), {}
     for index in range(120):
-        choice = rng.choices("aab") if dealt == "at random" else "ab"[index // 30 % 2]
+        choice = rng.choices("aab") if dealt != "in stretches" else "ab"[index // 30 % 2]
         folders.setdefault(f"robot/s/{'train' if choice[0] == 'a' else 'valid'}", []).append(index)
     numbers = {}
     for folder, own in folders.items():
-        written = write_drive(folder, 1, range(len(own)), picture=lambda n, own=own: view(1, own[n]))
-        numbers |= {path: own[n] for path, n in written.items()}
+        for number, index in enumerate(own):
+            frame(path := f"{folder}{'_' if dealt == 'by name' else '/'}{number}.png", *view(1, index))
+            numbers[path] = index
     found = by_split(ws.stages(), numbers)
     assert distance(found["train"], found["valid"]) > 2
-    assert len(found["train"]) > 70
+    # Names that differ are believed, so the sparser of them widens the guard gap.
+    assert len(found["train"]) > (50 if dealt == "by name" else 70)
 
 
 @pytest.mark.parametrize(("first", "kept_out"), [(1000, True), (2000, False)])

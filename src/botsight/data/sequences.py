@@ -89,15 +89,16 @@ def shortest_path(appearances: Array) -> Array:
     return np.array(path)
 
 
-def _strands(frames: pd.DataFrame) -> Array:
-    """A number for each part of a session that counts from the start again, such as a class or an export's folder."""
-    if not frames.counter.duplicated().any():
-        return np.zeros(len(frames), int)
-    # Roboflow's copies keep their original's number, in whichever folder.
-    folders = frames.path.str.rpartition("/")[0].mask(frames.path.str.contains(".rf.", regex=False), "")
-    strands = pd.factorize(folders + "/" + frames.series)[0]
-    repeated = pd.Series(strands).groupby(frames.counter.to_numpy()).nunique().max() > 1
-    return np.asarray(strands * (repeated and np.median(np.bincount(strands)) >= NEARBY))
+def _strands(frames: pd.DataFrame) -> tuple[Array, bool]:
+    """A number for each part of a session that counts from the start again, and whether these are folders that hold
+    the same names. Else the names tell the parts apart, as `run1_#` and `run2_#` do."""
+    # Roboflow's copies keep their original's name, in whichever folder.
+    own = frames[~frames.path.str.contains(".rf.", regex=False)] if frames.counter.duplicated().any() else frames[:0]
+    by_folder = bool(own.duplicated(["series", "counter"]).any())
+    folders = frames.path.str.rpartition("/")[0] if by_folder else ""
+    strands = pd.factorize(folders + frames.series)[0]
+    repeated = frames.counter.duplicated().any() and np.median(np.bincount(strands)) >= NEARBY
+    return np.asarray(strands * repeated), by_folder
 
 
 def _are_woven(appearances: Array, strands: Array) -> bool:
@@ -126,9 +127,9 @@ def in_sequence(frames: pd.DataFrame, appearances: Array) -> pd.DataFrame:
         elif timed[named].all():
             ordered_by[named] = "clock"
         else:
-            strands = _strands(names.iloc[named])
+            strands, by_folder = _strands(names.iloc[named])
             named, strands = named[np.argsort(strands, kind="stable")], np.sort(strands)
-            if _is_shuffled(appearances[named]) or _are_woven(appearances[named], strands):
+            if _is_shuffled(appearances[named]) or (by_folder and _are_woven(appearances[named], strands)):
                 named, unnamed = rows[:0], rows
             else:
                 ordered_by[named], strand[named] = "names", strands
