@@ -2,7 +2,7 @@
 adapt: v1-0503aaebfde5f640
 calibrate: v1-2c15d0c7aa28dc32
 convert: v1-fbf8e8c5d8fa1983
-dedupe: v1-4f42c2cbb6db86b4
+dedupe: v1-8de1bcaf7b1a2746
 evaluate: v1-0129d6a149ea54fd
 export: v1-75a2ae2dd07e4fdf
 ingest: v1-f6704efc75660837

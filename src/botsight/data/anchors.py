@@ -24,8 +24,8 @@ CUT = 3.5
 # A sequence with steps this many times another's may be single frames picked from it.
 SPARSER = 1.5
 SLACK = 1.1
-# A pair stands out if it is this much nearer than the 24th nearest frame.
-CROWD, STANDS_OUT = 24, 0.62
+# A pair stands out if it is this much nearer than the 24th nearest frame. Less is asked of sessions with one name.
+CROWD, STANDS_OUT, STANDS_OUT_RELATED = 24, 0.62, 0.68
 # A frame number is sought this many of the host's steps beyond its last frame.
 NUMBER_REACH = 5
 # A frame number that more frames have than this says nothing about where one of them is from.
@@ -96,7 +96,7 @@ def by_picture(frames: pd.DataFrame, appearances: Array, untimed: Array, by_numb
         a, b, distance, related = a[fits], b[fits], distance[fits], related[fits]
         # Where the camera swings about, no two frames show one view. Then the pair must stand out from the crowd.
         crowd = search.nearest(appearances[a], appearances, CROWD, (labels[a], labels))[1][:, -1]
-        sure = related | (recovered[a] & (distance <= STANDS_OUT * crowd))
+        sure = (related | recovered[a]) & (distance <= np.where(related, STANDS_OUT_RELATED, STANDS_OUT) * crowd)
         sure[~sure] = [miniatures.show_one_view(small[x], small[y]) for x, y in zip(a[~sure], b[~sure], strict=True)]
         pairs.append(np.column_stack([a, b])[sure])
     return np.vstack(pairs)
