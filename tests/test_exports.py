@@ -12,6 +12,7 @@ from PIL import Image
 from scenes import put, scene, session, voc_text
 from test_images import UPRIGHT, encoded, picture, stored_as
 
+from botsight import cli
 from botsight.data import proposal
 from botsight.data.formats import box_table, createml, label_studio, via, yolo
 from botsight.errors import FileFault
@@ -244,6 +245,16 @@ def put_turned(boxes):
     for image in content["images"]:
         image["height"], image["width"] = UPRIGHT
     put("phone/s/result.json", json.dumps(content))
+
+
+def test_check_draws_the_photos_in_doubt(ws):
+    session("robot/s", 2, 1)
+    put_turned({"a.jpg": [("disc", 20, 30, 60, 90)]})
+    (ws / "stages").mkdir()
+    cli.main(["check"])
+    drawn = (ws / "reports/check.html").read_text().partition('id="doubted"')[2].partition("</section>")[0]
+    assert 'aria-label="phone/s/a.jpg"' in drawn
+    assert "<rect" in drawn
 
 
 def test_boxes_that_fit_one_way_decide_for_their_file_and_doubt_is_listed(ws):
