@@ -8,7 +8,7 @@ export: v1-75a2ae2dd07e4fdf
 ingest: v1-f6704efc75660837
 provenance: v1-8ca6f948a7926aa5
 recheck: v1-e56dd464087fa5a2
-report: v1-f711f9a55a4ea293
-split: v1-97cc449e43002b07
+report: v1-7251fa70ca369f5d
+split: v1-77277323326fd936
 train: v1-392b05c1e40c64e6
 validate: v1-c91b9f95419b354d

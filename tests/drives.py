@@ -1,11 +1,12 @@
 """Synthetic drives whose frames follow each other, the names that tools give them, and the copies that tools make."""
 
+import random
 import uuid
 from functools import cache
 
 import cv2
 import numpy as np
-from scenes import SIZE, stamp, texture, yolo_text
+from scenes import SIZE, frame, stamp, texture, yolo_text
 
 FPS = 5
 LONGEST = 200
@@ -102,3 +103,24 @@ COPIES = {
     "gamma": _curve(lambda level: 255 * (level / 255) ** 0.6),
     "all at once": lambda pixels, boxes: _curve(lambda level: 1.1 * level + 15)(*_stretched(*_mirrored(pixels, boxes))),
 }
+
+
+def write_drive(folder, drive, indices, names="plain", hall=None, picture=None):
+    """Returns each frame's number by its path."""
+    rng, written = random.Random(f"{folder}{drive}"), {}
+    for index in indices:
+        path = f"{folder}/{NAMES[names](rng, drive, index)}.png"
+        frame(path, *(picture(index) if picture else view(drive, index, hall)))
+        written[path] = index
+    return written
+
+
+def by_split(frames, numbers):
+    found = {name: [] for name in ("train", "valid", "test", "dropped")}
+    for path, number in numbers.items():
+        found[frames[path]["split"]].append(number)
+    return found
+
+
+def distance(ones, others):
+    return min(abs(one - other) for one in ones for other in others)

@@ -28,7 +28,8 @@ CLASS_RESERVE = 1 / 3
 # What a deal pays. Half or twice the wanted share costs about 1.
 MISSING_CLASS = 1.0
 ALL_DROPPED = 3.0
-CUT_SESSION, CUT_RECORDING, CUT_SCENE = CUTS = 0.2, 0.2, 0.1
+# For cutting a session, a recording in it, and a scene in that.
+CUTS = 0.2, 0.2, 0.1
 # Deals that differ by less than this are as good as each other, and the seed picks one.
 NEGLIGIBLE = 0.005
 

@@ -1,10 +1,9 @@
 """The way to find a line without a network: the centre of the pixels past a brightness threshold."""
 
-import cv2
 import numpy as np
 
 from botsight import paths
-from botsight.camera import read_frame
+from botsight.camera import in_gray, read_frame
 from botsight.evaluation.frames import checked
 from botsight.evaluation.truth import Truth
 from botsight.geometry import Array
@@ -19,7 +18,7 @@ def _errors(truth: Truth) -> Array:
     rows, points = [], truth.boxes.groupby("frame").indices
     for frame, data in enumerate(checked(paths.DATASET, truth)):
         pixels = read_frame(data)
-        gray = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+        gray = in_gray(pixels)
         reach, columns = max(1, round(BAND * len(gray))), np.arange(gray.shape[1]) + 0.5
         for x, y in truth.boxes[["x1", "y1"]].to_numpy()[points.get(frame, [])]:
             band = gray[max(0, round(y) - reach) : round(y) + reach]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from botsight import tables
+from botsight.camera import in_gray
 from botsight.data import layout, shards
 from botsight.geometry import Array, area
 
@@ -34,7 +35,7 @@ class Gap:
 
 def noise(picture: Array) -> float:
     """Its standard deviation in gray levels. By the median, which the few pixels on edges do not move."""
-    gray = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    gray = in_gray(picture)
     return float(np.median(np.abs(cv2.filter2D(gray, cv2.CV_32F, ROUGHNESS)))) / (0.6745 * 6)
 
 
