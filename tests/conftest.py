@@ -15,12 +15,14 @@ import sys
 import time
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import scenes
 from filelock import FileLock
 from ruamel.yaml import YAML
+from warm_start import server as warm_start
 
 ROOT = Path(__file__).parent.parent
 DATA_STAGES = ("ingest", "convert", "adapt", "dedupe", "validate", "split")
@@ -38,6 +40,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"blank", "pointing"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+            item.fixturenames.insert(0, "dvc_parses_each_text_once")
     long = (
         "every_model_restores",
         "two_pull_requests",
@@ -72,7 +75,7 @@ def clean_environment():
     clean["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{clean['PATH']}"
     for role in ("AUTHOR", "COMMITTER"):
         clean |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
-    return clean
+    return warm_start.environment() | clean
 
 
 def free_port():
@@ -92,6 +95,29 @@ def wait_for(condition, seconds=120):
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def dvc_main(arguments):
+    """Run a command of DVC's in this process, and give its exit status."""
+    from dvc.cli import main
+
+    return main(arguments)
+
+
+@pytest.fixture(scope="session")
+def dvc_parses_each_text_once():
+    """DVC parses dvc.yaml and dvc.lock several times in every command, which is a third of the team tests' time."""
+    from dvc.utils import strictyaml
+
+    parse, parsed = strictyaml.parse_yaml, {}
+
+    def parse_once(text, path, typ):
+        if (text, typ) not in parsed:
+            parsed[text, typ] = pickle.dumps(parse(text, path, typ))
+        return pickle.loads(parsed[text, typ])
+
+    with mock.patch.object(strictyaml, "parse_yaml", parse_once):
+        yield
 
 
 class Workspace:
@@ -155,7 +181,7 @@ class Workspace:
         """All stages in this process, and then recorded by DVC as if it had run them."""
         with chdir(self.root):
             self.stages(*DATA_STAGES, *MODEL_STAGES)
-        self.run("dvc", "commit", "--force")
+            assert not dvc_main(["commit", "--force", "--quiet"])
 
     def findings(self):
         self.stages(*DATA_STAGES)

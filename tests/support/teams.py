@@ -1,13 +1,14 @@
 """A shared git repository, a DVC remote, and people with a clone each. Their task is the point task, the quickest."""
 
 import io
+import json
 import os
 import shutil
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import scenes
-from conftest import Workspace, clean_environment, shared
+from conftest import Workspace, clean_environment, dvc_main, shared
 
 from botsight import cli
 from botsight.team import running
@@ -39,12 +40,20 @@ class Member(Workspace):
         return self._calling(lambda: cli.main(arguments), ok)
 
     def dvc(self, *arguments, ok=True):
-        from dvc.cli import main
-
         def call():
-            raise SystemExit(main([*arguments, "--quiet"]))
+            raise SystemExit(dvc_main([*arguments, "--quiet"]))
 
         return self._calling(call, ok)
+
+    def json(self, *arguments, ok=True):
+        document = io.StringIO()
+
+        def call():
+            with redirect_stdout(document):
+                cli.main([*arguments, "--json"])
+
+        self._calling(call, ok)
+        return json.loads(document.getvalue())
 
     def take_stock(self, ok=True):
         """What `dvc repro` does up to the reading of the frames."""
