@@ -13,7 +13,7 @@ from botsight.core.params_file import set_params
 from botsight.errors import BotsightError
 from botsight.evaluation.evaluate import verified_seal
 from botsight.records.truth import Truth
-from botsight.workspace import seal_command
+from botsight.workspace import check, seal_command
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +63,20 @@ def test_an_unsealed_test_set_is_not_scored(ws):
     ws.stages()
     with pytest.raises(BotsightError, match="not sealed yet"):
         verified_seal(Truth.read(ws / "data/interim/test"), ws / "data/raw", ws / "data/test.seal")
+
+
+def test_a_check_warns_of_a_broken_seal_and_of_unsafe_mirroring(ws, caplog):
+    session("robot/a", 12, 2)
+    session("test/t", 4, 1)
+    seal()
+    check.check()
+    assert "differs from its seal" not in caplog.text
+    (ws / "data/raw/test/t/f0.txt").write_text("")
+    check.check()
+    assert "changed: test/t/f0.txt" in caplog.text
+    ws.set(train={"flip_pairs": [["ball", "moon"]]})
+    with pytest.raises(BotsightError, match=r"train\.flip_pairs"):
+        check.check()
 
 
 def test_tables_made_from_other_bytes_are_not_scored(ws):
@@ -117,12 +131,12 @@ def holds(ws):
     """Whether the seal holds. `seal --check` and the check before scoring must agree."""
     ws.stages()
     verdicts = set()
-    for check in (
+    for verify in (
         seal_command.check_seal,
         lambda: verified_seal(Truth.read(ws / "data/interim/test"), ws / "data/raw", ws / "data/test.seal"),
     ):
         try:
-            check()
+            verify()
             verdicts.add(True)
         except BotsightError as error:
             assert "differs from its seal" in str(error)

@@ -18,7 +18,7 @@ from botsight.execution import fingerprint
 from botsight.execution.workers import ordered_map
 
 BATCH = 200
-DEFAULT_GB = "5"
+DEFAULT_GB = "20"
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,9 @@ class Store:
         with self._or_go_without():
             # Every value stays in SQLite. The oldest go first, since noting each use would make every read a write.
             options = {"disk_min_file_size": 1 << 30, "cull_limit": 0, "sqlite_synchronous": 0, "sqlite_mmap_size": 0}
-            self.cache = diskcache.Cache(paths.CACHE, 5, size_limit=_limit_bytes(), **options)
+            self.cache = diskcache.Cache(
+                paths.CACHE, 5, size_limit=_limit_bytes(), eviction_policy="least-recently-stored", **options
+            )
 
     @contextmanager
     def _or_go_without(self) -> Iterator[None]:

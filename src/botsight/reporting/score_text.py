@@ -20,9 +20,10 @@ def ranges(scores: dict[str, Score], metrics: Metrics) -> dict[str, dict[str, st
 
 def lines(scores: dict[str, Score], metrics: Metrics) -> list[str]:
     """A table for the terminal."""
+    width = max([8, *(len(metrics[name].text(score.value)) + 1 for name, score in scores.items())])
 
     def line(title: str, value: str, spans: Iterable[str]) -> str:
-        return f"  {title:<28} {value:<8} {' '.join(f'{each:<25}' for each in spans)}".rstrip()
+        return f"  {title:<28} {value:<{width}} {' '.join(f'{each:<25}' for each in spans)}".rstrip()
 
     columns = ranges(scores, metrics)
     rows = [

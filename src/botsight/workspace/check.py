@@ -9,17 +9,34 @@ import pandas as pd
 from botsight.core import paths, settings
 from botsight.core.camera import Camera
 from botsight.core.files import write_atomic
+from botsight.data.ingest import seal_check
 from botsight.data.split import leak_check
 from botsight.data.split.split import split
 from botsight.data.validate.validate import stop_on_faults, validate
-from botsight.records import findings, split_record
+from botsight.errors import BotsightError
+from botsight.records import findings, seal, split_record
+from botsight.records.schemas import SplitFrame, SplitName
+from botsight.records.tables import Table
 from botsight.reporting import data_view, html, session_text
 from botsight.reporting.thumbnails import Album
 from botsight.tasks import registry
+from botsight.training import mirroring
 from botsight.vcs import outputs
 from botsight.workspace.preview import preview
 
 log = logging.getLogger(__name__)
+
+
+def _warn_of_broken_seal(frames: Table[SplitFrame]) -> None:
+    """Only warn, since a check is how people look at a changed test set before they seal it again."""
+    if not (sealed := seal.read(paths.SEAL)).history:
+        return
+    tested = seal_check.tested(frames[frames.split == SplitName.TEST])
+    changes = seal_check.changes_on_disk(paths.RAW, sealed) or seal_check.frame_changes(sealed, tested)
+    try:
+        seal_check.stop_on(changes, sealed)
+    except BotsightError as broken:
+        log.warning("%s", broken)
 
 
 def check() -> None:
@@ -28,6 +45,7 @@ def check() -> None:
         folder = Path(name)
         deduped, boxes, strays = preview(folder)
         camera, classes = Camera.read(folder), settings.load(settings.Convert).classes
+        mirroring.where_safe(settings.load(settings.Train), classes, registry.mirror_doubt(settings.task()))
         skipped = registry.skipped_rules(settings.task())
         faults = validate(paths.RAW, deduped, boxes, strays, camera, classes, settings.load(settings.Validate), skipped)
         record = split_record.read(paths.SPLIT_RECORD)
@@ -47,6 +65,7 @@ def check() -> None:
         log.info("\nThe closest pairs across the splits, where 1 is the same coarse pattern\n%s", "\n".join(pairs))
     log.info("\n%s\n", session_text.describe(frames, deduped.moments))
     findings.announce(view.findings)
+    _warn_of_broken_seal(frames)
     log.info("See the frames with their boxes in %s", paths.CHECK_HTML)
     stop_on_faults(faults)
     leak_check.stop_on_leaks(notes)
