@@ -11,6 +11,8 @@ from typing import Any
 
 # Prefect reads these on import, and passes them on to any server that it starts.
 os.environ |= {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+# On a busy laptop, its temporary server can take longer to start than the 20 seconds that Prefect waits.
+os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
 
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact

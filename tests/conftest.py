@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import gc
 import json
 import os
 import pickle
@@ -31,6 +32,8 @@ ALL_STAGES = (*DATA_STAGES, *MODEL_STAGES)
 
 # Two tests run at a time, and torch crawls when its threads outnumber the free cores.
 os.environ["BOTSIGHT_WORKERS"] = "1"
+# With torch, Prefect and Great Expectations loaded, each pass of the garbage collector has much to look at.
+gc.set_threshold(100_000)
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
 
 
@@ -136,8 +139,9 @@ class Workspace:
 
     def run(self, *command, ok=True, env=None):
         """Returns all that was printed. A clean environment, because Ultralytics behaves better under pytest."""
+        warm = {"WARM_START_COMMAND": "1"} if command[0] in ("botsight", "dvc") and not env else {}
         done = subprocess.run(
-            command, cwd=self.root, env=clean_environment() | (env or {}), capture_output=True, text=True
+            command, cwd=self.root, env=clean_environment() | (env or warm), capture_output=True, text=True
         )
         output = done.stdout + done.stderr
         assert (done.returncode == 0) == ok, output

@@ -1,9 +1,9 @@
-"""Runs stage scripts in forks of one process that has the slow libraries loaded. That halves a `dvc repro` in a test.
+"""Runs stages and commands in forks of one process that has the slow imports behind it.
 
-botsight itself is imported anew by each stage. A test that sets its own PYTHONPATH, as the `trained` workspace does,
-starts every stage as a user's machine would.
+A test that sets its own PYTHONPATH, as the `trained` workspace does, starts everything as a user's machine would.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -20,7 +20,11 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-SLOW = ("cv2", "pandas", "pyarrow.parquet", "scipy.spatial", "scipy.special", "great_expectations", "torchvision")
+SLOW = (
+    *("cv2", "pyarrow.parquet", "scipy.spatial", "scipy.special", "great_expectations", "torchvision", "onnx"),
+    *("dvc.cli.parser", "dvc.repo.index", "dvc.repo.reproduce", "dvc.scm", "scmrepo.git", "dulwich.porcelain"),
+    *("botsight.workspace.check", "botsight.workspace.stage", "botsight.review.compare"),
+)
 
 
 @cache
@@ -46,26 +50,29 @@ def _end_with(client):
     os.killpg(0, signal.SIGKILL)
 
 
-def _run_stage(client):
+def _run(client):
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, stream in enumerate(socket.recv_fds(client, 1, 3)[1]):
         os.dup2(stream, number)
         os.close(stream)
     sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1, closefd=False) for number in (1, 2))
-    script, folder, env = json.loads(client.makefile().readline())
+    sys.argv, folder, env = json.loads(client.makefile().readline())
     threading.Thread(target=_end_with, args=[client], daemon=True).start()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
-    sys.argv, status = [script], 0
+    status = 0
     try:
-        runpy.run_path(script, run_name="__main__")
+        runpy.run_path(sys.argv[0], run_name="__main__")
     except SystemExit as stop:
-        status = stop.code or 0
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
+        status = 1 if isinstance(stop.code, str) else stop.code or 0
     except BaseException:
         traceback.print_exc()
         status = 1
+    atexit._run_exitfuncs()
     sys.stdout.flush()
     sys.stderr.flush()
     client.sendall(bytes([status]))
@@ -76,11 +83,12 @@ def _serve(listener):
         if SLOW[-1] not in sys.modules:
             list(map(importlib.import_module, SLOW))
             gc.freeze()
+            atexit._clear()
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         with listener.accept()[0] as client:
             if not os.fork():
                 try:
-                    _run_stage(client)
+                    _run(client)
                 finally:
                     os._exit(0)
     os._exit(0)
